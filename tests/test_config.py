@@ -5,7 +5,7 @@ import pytest
 
 from epochwatch.config import Config
 from epochwatch.errors import InputError
-from epochwatch.formats.vocabulary import MEANINGS
+from epochwatch.formats.knowledge.vocabulary import MEANINGS
 from tests.rig import REPOSITORY, epochwatch
 
 MANUAL = (REPOSITORY / "docs/configuration.md").read_text()

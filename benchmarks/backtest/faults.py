@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from epochwatch.events.reading import Reading
-from epochwatch.formats import Reader
 from epochwatch.replay import Line
+from epochwatch.runs.digest import Digest
 
 # loss: 2.5486, tps: 2,050, 3.39e-07
 _NUMBER = re.compile(rb"(?<![\d.]) \d+ (?:,\d{3})* (?:\.\d+)? (?:[eE][-+]?\d+)?", re.VERBOSE)
@@ -28,10 +28,10 @@ Fault = Callable[[list[Line], list[Reading]], Faulty | None]
 
 
 def readings_after(lines: Sequence[Line]) -> list[Reading]:
-    reader, readings = Reader(), []
+    digest, readings = Digest(), []
     for line in lines:
-        reader.feed(line.data)
-        readings.append(reader.reading())
+        digest.feed(line.data)
+        readings.append(digest.reading())
     return readings
 
 

@@ -14,10 +14,11 @@ from epochwatch import strict_yaml
 from epochwatch.errors import InputError
 from epochwatch.events.reading import Cause, Hints
 from epochwatch.events.settings import LogSettings, Settings
-from epochwatch.formats.vocabulary import MEANINGS
+from epochwatch.formats.knowledge.vocabulary import MEANINGS
 from epochwatch.logs import Pattern
+from epochwatch.runs.scalars import MAX_EXPORTED
 
-_Count = Annotated[int, msgspec.Meta(gt=0)]
+_Count = Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 _LABEL = re.compile(
     r"(?!__|run_|(run|job|instance|namespace|pod|container)$)[a-zA-Z_]\w*", re.ASCII
@@ -44,6 +45,7 @@ class _Logs(_Section):
     keys: dict[str, str] = {}
     regex: _Text | None = None
     failures: list[_Signature] = []
+    scalars: Annotated[list[_Text], msgspec.Meta(max_length=MAX_EXPORTED)] = []
     pid_file: _Text | None = None
     command: _Text | None = None
 
@@ -111,7 +113,12 @@ def _settings(logs: _Logs, captures: dict[str, str], folder: str) -> LogSettings
         name=fill(logs.name) if logs.name else "/".join(captures.values()) or None,
         labels=tuple((name, fill(str(value))) for name, value in logs.labels.items()),
         hints=Hints(
-            logs.batch_size, logs.epoch_samples, tuple(logs.keys.items()), logs.regex, failures
+            logs.batch_size,
+            logs.epoch_samples,
+            tuple(logs.keys.items()),
+            logs.regex,
+            failures,
+            tuple(dict.fromkeys(logs.scalars)),
         ),
         checkpoint_patterns=tuple(map(place, checkpoints)),
         checkpoints_kept=logs.checkpoints_kept,

@@ -12,6 +12,7 @@ from epochwatch.clock import StepWatch
 from epochwatch.config import Config
 from epochwatch.events.files import FileEvent, Found, Gone, Shelved
 from epochwatch.events.machine import Discovered, LogTarget, ProbeEvent, Written
+from epochwatch.events.reading import Curve
 from epochwatch.events.record import Record
 from epochwatch.events.snapshot import Overview
 from epochwatch.logs import Follower, Pattern
@@ -90,6 +91,10 @@ class Service:
             store_works=self._store.works,
         )
 
+    def curves(self, run: str) -> list[Curve]:
+        with self._lock:
+            return self._fleet.curves(run)
+
     def _now(self) -> float:
         if step := self._clock.step():
             log.info("the clock stepped by %+.0f s", step)
@@ -120,6 +125,9 @@ class Service:
             targets = self._fleet.take_targets()
             unbound = self._fleet.take_writers_wanted()
             standings = self._fleet.take_standings()
+            faults = self._fleet.faults.take_unlogged()
+        for path, fault in faults:
+            log.error("failed on line %d of %r", fault.origin.line, path, exc_info=fault.error)
         self._follower.rank(standings)
         for found in unbound:
             self._find_writer(found)

@@ -2,11 +2,15 @@
 
 import json
 import re
+import traceback
 from pathlib import Path
 
+import pytest
+
 from epochwatch.cli.inspect import summary
+from epochwatch.events.log import Fault
 from epochwatch.events.machine import Sighting
-from epochwatch.formats import Reader
+from epochwatch.runs.digest import Digest
 from epochwatch.runs.postmortem import conclude
 
 
@@ -24,11 +28,16 @@ REAL = sorted(
 )
 
 
+def no_faults(event, _):
+    if isinstance(event, Fault):
+        pytest.fail(f"line {event.origin.line}: {traceback.format_exception(event.error)}")
+
+
 def read(*chunks, hints=None):
-    reader = Reader(hints)
+    digest = Digest(hints, no_faults)
     for chunk in chunks:
-        reader.feed(chunk.encode() if isinstance(chunk, str) else chunk)
-    return reader.reading("final")
+        digest.feed(chunk.encode() if isinstance(chunk, str) else chunk)
+    return digest.reading("final")
 
 
 def result(reading):

@@ -5,9 +5,11 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from epochwatch.formats import Reader
-from tests.formats.corpus import REAL, SAMPLES, read
+from epochwatch.events.log import Measured, Motion, Progress, Streak, When
+from epochwatch.runs.digest import Digest
+from tests.formats.corpus import REAL, SAMPLES, no_faults, read
 
 LOGS = [log.encode() for log, _ in SAMPLES.values()] + [path.read_bytes() for path in REAL]
 STYLES = [
@@ -15,8 +17,10 @@ STYLES = [
     "{clock} step {s}/900 loss {x} time {r}\n",
     '{{"epoch": {e}, "step": {s}, "loss": {x}, "timestamp": {unix}}}\r\n',
     "\rEpoch {e}:  10%|█▏  | {s}/900 [{minutes}<00:01, {r}it/s, loss={x}]",
-    "iter {s} loss {x} batch_time {x:.0f}\n",
+    "iter {s} loss {x} batch_time {x}\n",
     "\r 10%|█▏  | {s}/900 [{minutes}<00:01, {r}it/s]",
+    "step {s} loss {x} grad_norm {r} top1 {x} acc@5 {x}\n",
+    "Schritt {s} | Verlust {x} | Güte {r}\n",
     "\b\b\r{s}/900 ━━━━━━━━━━ 2s 39ms/step - loss: {x}",
 ]
 INTERRUPTIONS = ["\nValueError: no\n", "\nResuming\n", "\nEpoch 7/9\n", "\nval loss 0.3\n", "\n"]
@@ -42,7 +46,7 @@ def long_logs(draw):
             style.format(
                 e=epoch,
                 s=step,
-                x=round(random.random(), 3),
+                x=round(random.random(), 3) if random.random() > odd else random.choice(BAD),
                 r=round(random.uniform(5, 15), 2) if random.random() > odd else random.choice(BAD),
                 date=f"2026-03-{10 + time // 86400} {clock},301",
                 clock=clock,
@@ -54,24 +58,92 @@ def long_logs(draw):
 
 
 def in_pieces(log, cuts):
-    reader = Reader()
+    """The firm events and all that they add up to. A reading is taken after every piece."""
+    events = []
+
+    def listen(event, provisional):
+        no_faults(event, provisional)
+        events.extend([] if provisional else [event])
+
+    digest = Digest(None, listen)
     for start, end in pairwise([0, *sorted(cuts), len(log)]):
-        reader.feed(log[start:end])
-        reader.reading("still")
-    return reader.reading("final")
+        digest.feed(log[start:end])
+        digest.reading("still")
+    seconds = {phase: round(seconds, 3) for phase, seconds in digest.phase_seconds}
+    return events, repr((digest.reading("final"), digest.values.curves(), seconds))
+
+
+def one_by_one(streak):
+    """The events that a streak stands for. It leaves out their lines and what has no curve."""
+    position = streak.position
+    for n, step in enumerate(map(int, streak.steps)):
+        if step > position.step:
+            done = position.steps_done + step - position.step
+            position = replace(position, step=step, steps_done=done)
+            yield "progress", streak.times[n] if streak.times else None, position
+        yield "values", streak.names, {i: c[n] for i, c in enumerate(streak.columns) if c}
+
+
+def assert_same_events(fast, slow):
+    rest = iter([each for event in slow for each in expand(event)])
+    for ours in (each for event in fast for each in expand(event)):
+        theirs = next(rest)
+        if ours[0] == theirs[0] == "values":
+            shared = ours[2].keys() & theirs[2].keys()
+            ours, theirs = (
+                (each[1], [each[2][i] for i in sorted(shared)]) for each in (ours, theirs)
+            )
+        assert repr(ours) == repr(theirs)
+    assert next(rest, None) is None
+
+
+def expand(event):
+    if isinstance(event, Streak):
+        return one_by_one(event)
+    if isinstance(event, Progress) and event.motion is Motion.ADVANCE and not event.after_break:
+        return [("progress", event.origin.time, event.position)]
+    if isinstance(event, Measured) and event.when is When.CURRENT:
+        return [("values", event.names, dict(enumerate(event.values)))]
+    return [("other", event)]
 
 
 @QUICK
 @given(st.data(), st.lists(st.sampled_from(LOGS), min_size=1, max_size=3).map(b"".join))
-def test_any_chunking_gives_the_same_reading(data, log):
-    cuts = data.draw(st.lists(st.integers(0, len(log)), max_size=12))
-    assert repr(in_pieces(log, cuts)) == repr(read(log))
+def test_any_chunking_gives_the_same_events(data, log):
+    events, outcome = in_pieces(log, data.draw(st.lists(st.integers(0, len(log)), max_size=12)))
+    whole, expected = in_pieces(log, [])
+    assert_same_events(whole, events)
+    assert outcome == expected
 
 
-@settings(QUICK, max_examples=100)
+@settings(QUICK, max_examples=150)
 @given(long_logs())
 def test_a_streak_read_by_columns_equals_its_lines_read_one_by_one(log):
-    assert repr(read(log)) == repr(read(*(log[at : at + 100] for at in range(0, len(log), 100))))
+    fast, outcome = in_pieces(log, [])
+    slow, expected = in_pieces(log, range(0, len(log), 100))
+    assert not any(isinstance(event, Streak) for event in slow)
+    assert_same_events(fast, slow)
+    assert outcome == expected
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_nearly_all_of_a_regular_log_is_read_in_streaks(style):
+    times = [f"{n // 60:02}:{n % 60:02}" for n in range(800)]
+    lines = (
+        style.format(
+            e=1,
+            s=n,
+            x=0.5,
+            r=9.5,
+            date=f"2026-03-10 10:{t},301",
+            clock=f"10:{t}",
+            minutes=t,
+            unix=n,
+        )
+        for n, t in enumerate(times)
+    )
+    events, _ = in_pieces("".join(lines).replace(', "timestamp"', ', "seen"').encode(), [])
+    assert sum(len(event.steps) for event in events if isinstance(event, Streak)) > 750
 
 
 @pytest.mark.parametrize("at", [20, 38, 39])

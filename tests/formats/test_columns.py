@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epochwatch.formats.fields import values
-from epochwatch.formats.fields.columns import read_column
+from epochwatch.formats.records import values
+from epochwatch.formats.records.batches import read_column
 
 
 def assert_read_as_one_by_one(convert, texts):

@@ -5,9 +5,9 @@ import tracemalloc
 
 import pytest
 
-from epochwatch.formats import Reader
 from epochwatch.formats.framing.tensorboard import checksum
 from epochwatch.formats.framing.text import MAX_LINE
+from epochwatch.runs.digest import Digest
 from tests.formats.corpus import REAL, read
 
 STEP = "step 7 loss 0.5\n"
@@ -15,16 +15,16 @@ EVENTS = next(path for path in REAL if path.suffix == ".tfevents").read_bytes()
 
 
 def test_a_100_mb_line_costs_little_memory_and_is_counted():
-    reader, block = Reader(), b"x" * 2**18
+    digest, block = Digest(), b"x" * 2**18
     tracemalloc.start()
-    reader.feed(b"step 6 loss 0.6 ")
+    digest.feed(b"step 6 loss 0.6 ")
     for _ in range(400):
-        reader.feed(block)
+        digest.feed(block)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    reader.feed(b"\n" + STEP.encode())
+    digest.feed(b"\n" + STEP.encode())
     assert peak < 5 * 2**20
-    assert (reader.reading().cut_lines, reader.reading().steps_total) == (1, 7)
+    assert (digest.reading().cut_lines, digest.reading().steps_total) == (1, 7)
 
 
 @pytest.mark.parametrize(
@@ -98,11 +98,11 @@ def test_a_huge_record_is_passed_over_and_counted():
 
 
 def test_a_skipped_middle_makes_no_short_epoch_and_no_gap():
-    reader = Reader()
-    reader.feed(b"10:00:00 epoch 1/9 step 10/99 loss 1\n10:00:01 epoch 1/9 step 20/99 loss 1\n10:0")
-    reader.skip()
-    reader.feed(b"9 step 9\n18:00:00 epoch 2/9 step 10/99 loss 1\n")
-    reading = reader.reading()
+    digest = Digest()
+    digest.feed(b"10:00:00 epoch 1/9 step 10/99 loss 1\n10:00:01 epoch 1/9 step 20/99 loss 1\n10:0")
+    digest.skip()
+    digest.feed(b"9 step 9\n18:00:00 epoch 2/9 step 10/99 loss 1\n")
+    reading = digest.reading()
     assert (reading.epoch, reading.planned_epochs, reading.longest_gap) == (2, 9, 1)
     assert not any(epoch.short for epoch in reading.epochs)
 

@@ -18,7 +18,8 @@ def test_a_sample_reads_as_its_header_says(name):
     log, expected = SAMPLES[name]
     found = result(read(log))
     for key, value in expected.items():
-        assert found[key] == (pytest.approx(value) if isinstance(value, float) else value), key
+        wanted = pytest.approx(value) if isinstance(value, float) else value
+        assert wanted in found["scalars"].values() if key == "scalar" else found[key] == wanted, key
 
 
 @pytest.mark.parametrize("way", SAVED_AS)

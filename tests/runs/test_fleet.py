@@ -3,7 +3,9 @@ import pytest
 from epochwatch.events.files import Chunk, Found, Unreadable
 from epochwatch.events.machine import Bound
 from epochwatch.events.settings import LogSettings
-from epochwatch.formats import Reader
+from epochwatch.formats.progress.tracker import Tracker
+from epochwatch.formats.records.lines import Analyser
+from epochwatch.runs.values import LogValues
 from tests.runs.world import GPU_OOM, LOG, PLANNED, World
 
 ERR = "/jobs/train.err"
@@ -131,13 +133,25 @@ def test_a_name_that_is_not_utf8_becomes_text():
     assert world.run.run == r"gpu7:/jobs/caf\udce9\x1b.log"
 
 
-def test_a_fault_in_the_reader_is_shown_on_its_run_and_stops_no_other(monkeypatch):
-    def feed(reader, data, feed=Reader.feed):
-        feed(reader, data if b"poison" not in data else None)
+@pytest.mark.parametrize(
+    ("stage", "method"), [(Analyser, "line"), (Tracker, "read"), (LogValues, "add")]
+)
+def test_a_fault_in_the_reader_costs_one_record_and_is_logged_once(monkeypatch, stage, method):
+    original = getattr(stage, method)
 
-    monkeypatch.setattr(Reader, "feed", feed)
+    def poisoned(self, subject, *rest):
+        if "poison" in repr((subject, getattr(getattr(subject, "layout", None), "fields", ""))):
+            raise TypeError("bad")
+        return original(self, subject, *rest)
+
+    monkeypatch.setattr(stage, method, poisoned)
     world = World()
-    world.start(PLANNED + "poison\n")
-    world.start(PLANNED, ERR)
-    assert "TypeError" in world.runs[f"gpu7:{LOG}"].logs[0].problem
-    assert world.runs[f"gpu7:{ERR}"].reading.step == 1
+    bad = f"{stage.__name__} poison 0.5\n"
+    world.start(f"step 1 loss 0.5\n{bad}step 2 loss 0.4\n{bad}step 3 loss 0.3\n")
+    assert (world.run.reading.step, world.run.logs[0].problem) == (3, None)
+    assert world.fleet.overview().reader_errors == 2
+    assert any("failed on 2 of the records" in spot for spot in world.run.blind_spots)
+    [(path, fault)] = world.fleet.faults.take_unlogged()
+    assert (path, fault.origin.line, fault.error.args) == (LOG, 2, ("bad",))
+    world.write(bad)
+    assert world.fleet.faults.take_unlogged() == []

@@ -19,7 +19,7 @@ from epochwatch.events.machine import (
     Processes,
     Trainer,
 )
-from epochwatch.events.reading import Cause, Epoch, Failure, Reading
+from epochwatch.events.reading import Cause, Curve, Epoch, Failure, Reading
 from epochwatch.events.snapshot import Log, Overview, Point, Snapshot, State
 from epochwatch.web.status import render
 from tests.rig import wait_until
@@ -68,7 +68,7 @@ def busy(run, **fields):
             Checkpoints("/scratch", size=2 * GIB, saved_at=NOW - 600, saves=5, growth=2 * GIB),
             (Gpu(1, "H100", utilization=0.97, celsius=64),),
         ),
-        history=(Point(0, 3.0, 100), Point(5, math.nan, None), Point(10, 1.0, 50)),
+        history=(Point(0, 100), Point(5, None), Point(10, 50)),
         **fields,
     )
 
@@ -117,8 +117,10 @@ def test_the_worst_runs_come_first_with_their_evidence():
 
 
 def test_sparklines_pass_over_gaps_and_draw_throughput_from_zero():
-    lines = re.findall(r'points="(.*?)"', render(Overview((busy("resnet"),)), NOW))
-    assert lines == ["0.0,0 100.0,100", "0.0,0 100.0,50"]
+    loss = Curve("loss", (((0, 3.0), (1, math.nan), (2, 2.0)), ((8, 2.0), (10, 1.0))))
+    page = render(Overview((busy("resnet"),)), NOW, lambda run: [Curve("acc", ()), loss])
+    lines = re.findall(r'points="(.*?)"', page)
+    assert lines == ["0.0,0 20.0,50", "80.0,50 100.0,100", "0.0,0 100.0,50"]
 
 
 def test_the_exporter_owns_up_to_its_own_trouble():
@@ -159,7 +161,8 @@ def test_in_a_browser_it_fits_the_screen_and_log_text_stays_text(rig, dark):
         snapshot("other", pending_error=failure, blind_spots=(MARKUP,)),
     )
     frames = rig.directory / "frames.html"
-    page = render(Overview(runs, ignored=((MARKUP, MARKUP),)), NOW)
+    loss = [Curve("loss", (((0, 3.0), (10, 1.0)),))]
+    page = render(Overview(runs, ignored=((MARKUP, MARKUP),)), NOW, lambda run: loss)
     frames.write_text(MEASURE.format(page=html.escape(page)))
     flags = [
         *("--headless", "--disable-gpu", "--no-first-run", "--disable-quic", "--disable-sync"),

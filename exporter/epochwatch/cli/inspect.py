@@ -4,19 +4,24 @@ import json
 import math
 import os
 import sys
+import traceback
 
 import click
+from msgspec.structs import replace
 
+from epochwatch.cli.explain import Trail, explanation
 from epochwatch.cli.postmortem import render
 from epochwatch.config import Config
 from epochwatch.errors import InputError
+from epochwatch.events.log import Event, Fault
 from epochwatch.events.machine import LogTarget, Target
-from epochwatch.events.reading import Epoch, Hints
+from epochwatch.events.reading import Epoch, Reading
 from epochwatch.events.snapshot import Snapshot, State
 from epochwatch.events.text import printable
-from epochwatch.formats import Reader
 from epochwatch.logs import read_file
 from epochwatch.probes import look
+from epochwatch.runs.digest import Digest
+from epochwatch.runs.faults import Faults
 from epochwatch.runs.naming import given_name, path_name
 from epochwatch.runs.postmortem import conclude
 from epochwatch.runs.source import MAX_PATH
@@ -28,30 +33,52 @@ _BIG = 20 * 2**20
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object for each file.")
+@click.option("--explain", is_flag=True, help="Say why each value was read as it was.")
 @click.option("--config.file", "config_file", metavar="FILE", help="Settings for each pattern.")
-def inspect(files: tuple[str, ...], as_json: bool, config_file: str | None) -> None:
+def inspect(files: tuple[str, ...], as_json: bool, explain: bool, config_file: str | None) -> None:
     """Say what happened in a run.
 
     Exits 0 when the files were read, whatever they show, and 2 when one could not be.
     """
+    if as_json and explain:
+        raise click.UsageError("--explain is for a person to read, so it does not go with --json")
     config, unread = Config(config_file), False
     for path in files:
         try:
-            run = _examine(path, config)
+            click.echo(_report(path, config, as_json=as_json, explain=explain))
         except InputError as error:
             click.echo(f"epochwatch: {printable(str(error), 2 * MAX_PATH)}", err=True)
             unread = True
-        else:
-            click.echo(json.dumps(summary(path, run)) if as_json else render(run))
     sys.exit(2 if unread else 0)
 
 
-def _examine(path: str, config: Config) -> Snapshot:
-    absolute = os.path.abspath(path)
-    settings = config.for_log(absolute)
-    reading = _read(path, settings.hints).reading("final")
+def _report(path: str, config: Config, *, as_json: bool, explain: bool) -> str:
+    trail, faults = Trail(), Faults()
+
+    def listen(event: Event, _: bool) -> None:
+        if isinstance(event, Fault):
+            faults.add(path, event)
+        elif explain:
+            trail.add(event)
+
+    digest = Digest(config.for_log(os.path.abspath(path)).hints, listen)
+    _read(path, digest)
+    reading = digest.reading("final")
+    for _, fault in faults.take_unlogged():
+        where = f"line {fault.origin.line} of {printable(path, MAX_PATH)}"
+        trace = "".join(traceback.format_exception(fault.error))
+        click.echo(f"epochwatch: failed on {where}, and read the rest\n{trace}", err=True)
     if reading.problem:
         raise InputError(f"cannot read {path}: {reading.problem}")
+    if explain:
+        return explanation(path, reading, trail, digest.reader.candidates())
+    run = replace(_examine(path, config, reading), phase_seconds=digest.phase_seconds)
+    return json.dumps(summary(path, run)) if as_json else render(run)
+
+
+def _examine(path: str, config: Config, reading: Reading) -> Snapshot:
+    absolute = os.path.abspath(path)
+    settings = config.for_log(absolute)
     target = Target(
         run=absolute,
         logs=(absolute,),
@@ -65,15 +92,13 @@ def _examine(path: str, config: Config) -> Snapshot:
     return conclude(name, printable(path, MAX_PATH), reading, seen, os.path.getmtime(path))
 
 
-def _read(path: str, hints: Hints) -> Reader:
-    reader = Reader(hints)
+def _read(path: str, digest: Digest) -> None:
     size = os.path.getsize(path) if os.path.isfile(path) else 0
     hidden = size < _BIG or not sys.stderr.isatty()
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=hidden) as bar:
         for chunk in read_file(path):
-            reader.feed(chunk)
+            digest.feed(chunk)
             bar.update(len(chunk))
-    return reader
 
 
 def summary(path: str, run: Snapshot) -> dict[str, object]:
@@ -102,6 +127,16 @@ def summary(path: str, run: Snapshot) -> dict[str, object]:
         "run": run.run,
         "format": reading.format,
         **{key: _json_number(number) for key, number in numbers.items()},
+        "scalars": {name: _json_number(value) for name, value in reading.scalars},
+        "ranks": [
+            {
+                "rank": rank.name,
+                "epoch": _json_number(rank.epoch),
+                "step": rank.step,
+                "steps_per_second": _json_number(rank.steps_per_second),
+            }
+            for rank in reading.ranks
+        ],
         "short_epochs": list(dict.fromkeys(e.number for e in reading.epochs if e.short)),
         "non_finite_loss": reading.non_finite_loss,
         "finished": judge(Evidence(reading, silent=True))[0] is State.FINISHED,

@@ -72,6 +72,9 @@ def _facts(run: Snapshot) -> str:
         "Reached": phrases.position(reading),
         "Loss": phrases.loss(reading),
         "Throughput": phrases.throughput(reading),
+        "Scores": phrases.scalars(reading),
+        "Ranks": phrases.ranks(reading),
+        "Time": phrases.phases(run.phase_seconds),
         "Last save": reading.saved_paths[-1] if reading.saved_paths else "",
     }
     return "\n".join(_labelled(label, text) for label, text in facts.items() if text)

@@ -69,7 +69,12 @@ def serve(
             raise InputError("--discover needs Linux's /proc: give a pattern")
         log.warning(LOGS_ONLY)
 
-    server: Server = Server(address, lambda: service.overview(server.refusals()), web_config)
+    server: Server = Server(
+        address,
+        lambda: service.overview(server.refusals()),
+        web_config,
+        lambda run: service.curves(run),
+    )
     port = server.url.rstrip("/").rpartition(":")[2]
     state_dir = state_dir or default_folder(f"{config.settings.host}-{port}")
     lock_folder(state_dir)

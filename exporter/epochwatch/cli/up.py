@@ -51,7 +51,7 @@ _PATH = click.Path(path_type=Path)
     help="Where verdicts, history and silences are kept.",
     show_default="~/.local/state/epochwatch/up-HOST-PORT; temporary with --demo",
 )
-def up(
+def up(  # noqa: C901
     patterns: tuple[str, ...],
     demo: bool,
     discover: bool,

@@ -1,4 +1,4 @@
-"""What a log says: `formats/` turns bytes into a `Reading`."""
+"""What logs have said so far: `runs/` folds their events into a `Reading`."""
 
 from enum import StrEnum
 
@@ -51,6 +51,32 @@ class Epoch(Value, frozen=True):
     ratio: float | None = None  # Its share of the usual work.
 
 
+class Phase(StrEnum):
+    STARTING = "starting"
+    TRAINING = "training"
+    EVALUATING = "evaluating"
+    SAVING = "saving"
+
+
+DOWN = "down"  # In place of a phase, between attempts.
+
+
+class Rank(Value, frozen=True):
+    """Where one process of a distributed job stands."""
+
+    name: str
+    epoch: float | None = None
+    step: int | None = None
+    steps_per_second: float | None = None
+
+
+class Curve(Value, frozen=True):
+    """A scalar over the steps done, thinned so that its extremes stay."""
+
+    name: str
+    pieces: tuple[tuple[tuple[float, float], ...], ...]  # A skipped middle lies between two.
+
+
 class Hints(Value, frozen=True):
     """What the config tells the reader about a log."""
 
@@ -59,6 +85,7 @@ class Hints(Value, frozen=True):
     keys: tuple[tuple[str, str], ...] = ()  # Spelling and meaning.
     regex: str | None = None
     failures: tuple[tuple[str, Cause], ...] = ()  # Literal text and cause.
+    scalars: tuple[str, ...] = ()  # The names to export.
 
 
 class Reading(Value, frozen=True):
@@ -68,10 +95,11 @@ class Reading(Value, frozen=True):
     problem: str | None = None  # Why it is not a log at all, such as binary content.
     cut_lines: int = 0  # Lines that were over the length limit.
     mid_line: bool = False  # The last line has no terminator.
+    held_back: bool = False  # A container's runtime holds its bar back until a newline.
 
     epoch: float | None = None
     step: int | None = None
-    advances: int = 0  # How often the position has moved. Only a change in this is progress.
+    advances: int = 0  # How often the position has gone forward.
     restarts: int = 0  # How often the position has gone back.
     steps_total: int | None = None
     samples_total: float | None = None
@@ -85,6 +113,11 @@ class Reading(Value, frozen=True):
     tokens_per_second: float | None = None
     steps_per_second: float | None = None
 
+    scalars: tuple[tuple[str, float], ...] = ()  # The latest of every name.
+    exported: tuple[str, ...] = ()  # The names that get a metric and a curve.
+    ranks: tuple[Rank, ...] = ()
+    phase: Phase = Phase.STARTING
+
     planned_epochs: int | None = None
     planned_steps: int | None = None
     share_done: float | None = None
@@ -95,7 +128,7 @@ class Reading(Value, frozen=True):
     usual_samples: float | None = None
     usual_steps: float | None = None
 
-    # The log's own timestamps have no zone, so only their differences mean anything.
+    # A log's own times often have no zone or no date, so only their differences are sure.
     clock: float | None = None  # The latest one.
     progress_clock: float | None = None  # The one of the latest progress.
     longest_gap: float | None = None  # Between recent advances.

@@ -25,13 +25,13 @@ class Log(Value, frozen=True):
     format: str | None = None
     problem: str | None = None  # Why it cannot be read.
     skipped: int = 0  # Bytes passed over at start-up.
+    failed_records: int = 0  # Those that the reader raised an exception on.
 
 
 class Point(Value, frozen=True):
     """A moment in a run's history."""
 
     at: float
-    loss: float | None
     throughput: float | None  # In samples, else tokens, else steps a second.
 
 
@@ -61,6 +61,7 @@ class Snapshot(Value, frozen=True):
     short_epoch_found: float | None = None
     save_failed: float | None = None  # By the log or by the probe, until a good save follows.
     blind_spots: tuple[str, ...] = ()  # What cannot be seen, each with its remedy.
+    phase_seconds: tuple[tuple[str, float], ...] = ()  # With the time between attempts, as `down`.
     history: tuple[Point, ...] = ()  # A few dozen, evenly over the time that it was watched.
 
 
@@ -72,6 +73,7 @@ class Overview(Value, frozen=True):
     unread: int = 0  # Files that match, and are old or wait for a place.
     probes: tuple[ProbeHealth, ...] = ()
     read_bytes: int = 0
+    reader_errors: int = 0
     refusals: tuple[tuple[str, int], ...] = ()  # How often each limit was hit.
     refused_live: tuple[tuple[str, int], ...] = ()  # The live logs or runs that each keeps out now.
     store_works: bool | None = None

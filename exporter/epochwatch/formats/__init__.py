@@ -1,8 +1,7 @@
-"""A log's bytes in, a `Reading` out. Nothing here does I/O or reads a clock.
+"""A log's bytes in, events out. Nothing here does I/O or reads a clock.
 
-There are three stages. `framing/` cuts bytes into lines. `fields/` finds the values in one line,
-with no state, so its work is cached by the line's shape. `story/` interprets them, with state.
-`frameworks/` holds what is peculiar to one framework, and `failures/` names what went wrong.
+`framing/` cuts bytes into frames, `records/` finds their numbers, and `progress/` follows those
+over time. `knowledge/` holds the tables that they consult. See docs/architecture.md.
 """
 
 from epochwatch.formats.reader import Reader

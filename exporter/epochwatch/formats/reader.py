@@ -1,21 +1,20 @@
 """Reads one log, whatever pieces its bytes come in."""
 
-from typing import Literal
-
-from msgspec.structs import replace
-
-from epochwatch.events.reading import Hints, Reading
+from epochwatch.events.log import Event, LogStatus
+from epochwatch.events.reading import Hints
 from epochwatch.formats.framing.tensorboard import EventFramer, record_length
 from epochwatch.formats.framing.text import TextFramer, is_binary
-from epochwatch.formats.interpreter import Interpreter
+from epochwatch.formats.pipeline import Pipeline
+from epochwatch.formats.progress.scores import Candidate
 
 _SHORTEST_HEAD, _LONGEST_HEAD = 12, 128
+_BYTES_AT_ONCE = 2**18
 _BINARY = "it is binary, and not a TensorBoard event file"
 
 
 class Reader:
     def __init__(self, hints: Hints | None = None) -> None:
-        self._interpreter = Interpreter.new(hints or Hints())
+        self._pipeline = Pipeline.new(hints or Hints())
         self._cut_earlier = 0
         self._begin()
 
@@ -28,70 +27,85 @@ class Reader:
     def cut_lines(self) -> int:
         return self._cut_earlier + (self._framer.cut_lines if self._framer else 0)
 
-    def feed(self, data: bytes) -> None:
+    @property
+    def stamped(self) -> bool:
+        """Whether its clock is from timestamps, and not from printed durations."""
+        return self._pipeline.tracker.place.clock.stamped
+
+    def feed(self, data: bytes) -> list[Event]:
+        """The events of the frames that these bytes complete."""
         if not self._framer and not self._binary:
             data = self._head = self._head + data
-            line_end = data.find(b"\n", _SHORTEST_HEAD - 1, _LONGEST_HEAD) + 1
-            if not line_end and len(data) < _LONGEST_HEAD:
-                return
-            self._head, head = b"", data[: line_end or _LONGEST_HEAD]
-            if record_length(head) is not None:
-                self._framer = EventFramer()
-            elif is_binary(head):
-                self._binary = True
-            else:
-                self._framer = TextFramer(head)
+            self._choose_framer()
         if isinstance(self._framer, TextFramer):
-            for text in self._framer.feed(data):
-                self._interpreter.read_text(text)
+            for at in range(0, len(data), _BYTES_AT_ONCE):
+                self._pipeline.read_text("".join(self._framer.feed(data[at : at + _BYTES_AT_ONCE])))
         elif self._framer:
             for event in self._framer.feed(data):
-                self._interpreter.read_scalars(event)
+                self._pipeline.read_scalars(event)
+        return self._pipeline.take_events()
 
-    def reading(self, tail: Literal["still", "final"] | None = None) -> Reading:
-        """What the log says so far. Its unterminated last line is read too when it is `final`.
+    def _choose_framer(self) -> None:
+        data = self._head
+        line_end = data.find(b"\n", _SHORTEST_HEAD - 1, _LONGEST_HEAD) + 1
+        if not line_end and len(data) < _LONGEST_HEAD:
+            return
+        self._head, head = b"", data[: line_end or _LONGEST_HEAD]
+        if record_length(head) is not None:
+            self._framer = EventFramer()
+        elif is_binary(head):
+            self._binary = True
+        else:
+            self._framer = TextFramer(head)
 
-        When it has only been `still` for a moment, it is read up to its last whole word. Neither
-        changes how the rest of that line is read.
+    def peek(self, tail: str | None = None) -> tuple[list[Event], LogStatus]:
+        """The provisional events: those of a record that more bytes may yet change.
+
+        An unterminated last line is read too when it is `final`. When it has only been `still` for
+        a moment, it is read up to its last whole word. Nothing here changes what `feed` returns.
         """
-        interpreter, framer = self._interpreter, self._framer
         binary = self._binary or bool(tail and is_binary(self._head))
-        if tail and self._head and not binary:
-            interpreter, framer = interpreter.fork(), TextFramer(self._head)
-            for text in framer.feed(self._head):
-                interpreter.read_text(text)
-        mid_line = framer.mid_line if isinstance(framer, TextFramer) else bool(self._head)
-        if tail and mid_line and isinstance(framer, TextFramer):
-            text, interpreter = framer.tail(whole=tail == "final"), (before := interpreter).fork()
-            interpreter.read_text(text)
-            # A step that falls at the very end of a file was cut off, as on a full disk.
-            step = interpreter.course.step or 0
-            if step < (before.course.step or 0) and text.endswith(f"{step}\r"):
-                interpreter = before
-        return replace(
-            interpreter.reading(),
+        pipeline, mid_line = self._ahead(None if binary else tail)
+        in_container = isinstance(self._framer, TextFramer) and self._framer.in_container
+        place = pipeline.tracker.place
+        status = LogStatus(
+            format=pipeline.format,
             problem=_BINARY if binary else None,
             cut_lines=self.cut_lines,
             mid_line=mid_line,
+            clock=place.clock.now,
+            held_back=in_container and place.counters.led_by_bar,
         )
+        return pipeline.take_events(), status
 
-    def rotate(self) -> None:
+    def _ahead(self, tail: str | None) -> tuple[Pipeline, bool]:
+        """The pipeline as it would be if the log ended here, and whether that is in mid-line."""
+        framer, text = self._framer, ""
+        if tail and self._head:
+            framer = TextFramer(self._head)
+            text = "".join(framer.feed(self._head))
+        mid_line = framer.mid_line if isinstance(framer, TextFramer) else bool(self._head)
+        last = ""
+        if tail and isinstance(framer, TextFramer):
+            last = framer.tail(whole=tail == "final")
+        return self._pipeline.at_end(text, last), mid_line
+
+    def candidates(self) -> list[Candidate]:
+        """The series that competed for a role, as of the end of the log."""
+        return self._ahead("final")[0].tracker.candidates()
+
+    def rotate(self) -> list[Event]:
         """The same run goes on in a new file."""
         if isinstance(self._framer, TextFramer):
-            self._interpreter.read_text(self._framer.tail(whole=False))
-        self._interpreter.lines = 0
+            self._pipeline.read_text(self._framer.tail(whole=False))
+        self._pipeline.lines = 0
         self._cut_earlier = self.cut_lines
         self._begin()
+        return self._pipeline.take_events()
 
-    def skip(self) -> None:
+    def skip(self) -> list[Event]:
         """Bytes were passed over, so the open epoch's work and the next gap are unknown."""
         if self._framer:
             self._framer.skip()
-        course = self._interpreter.course
-        course.troubled = course.resumed = True
-        course.book.open.whole = False
-        self.forget_error()
-
-    def forget_error(self) -> None:
-        """Something outside this log has shown that its error is over."""
-        self._interpreter.errors.clear(self._interpreter.course.advances, new_attempt=True)
+        self._pipeline.skip()
+        return self._pipeline.take_events()

@@ -12,6 +12,8 @@ METRICS: tuple[Metric[Overview] | Metric[object], ...] = (
     Metric[Overview]("epochwatch_build_info", "1, with the exporter's version.",
                      lambda _: [(_BUILD, 1)], ("version",)),
     single("epochwatch_read_bytes_total", "read_bytes", "Bytes read from logs."),
+    single("epochwatch_reader_errors_total", "reader_errors",
+           "Records that the reader raised an exception on. Its log has the first traceback."),
     Metric[Overview]("epochwatch_ignored_files", "Files that match a pattern but are not runs.",
                      lambda o: [({}, len(o.ignored) + o.unread)]),
     Metric[Overview]("epochwatch_refusals_total", "How often a limit was hit.",

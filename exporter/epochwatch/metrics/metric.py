@@ -8,6 +8,7 @@ from prometheus_client import Metric as Family
 
 from epochwatch.events.snapshot import Snapshot
 
+_LARGEST = 2**1000
 Source = TypeVar("Source")
 Series = Iterable[tuple[Mapping[str, str], float | None]]
 
@@ -30,7 +31,8 @@ class Metric(Generic[Source]):
         family = Family(self.name.removesuffix("_total"), self.help, self.type)
         for identity, source in sources:
             for labels, value in self.series(source):
-                if value is not None:
+                # An integer past the range of a float would fail the scrape of every run.
+                if value is not None and not (type(value) is int and abs(value) > _LARGEST):
                     family.add_sample(self.name, {**identity, **labels}, value)
         return family
 

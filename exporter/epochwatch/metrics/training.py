@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from epochwatch.events.reading import Failure
+from epochwatch.events.reading import DOWN, Failure, Phase
 from epochwatch.events.snapshot import Snapshot, State
 from epochwatch.metrics.metric import Metric, Series, single
 
@@ -13,6 +13,21 @@ def _evidence(failure: Failure | None) -> Series:
 
 def _last_epoch(name: str) -> Callable[[Snapshot], Series]:
     return lambda run: [({}, getattr(epoch, name)) for epoch in run.reading.epochs[-1:]]
+
+
+def _scalars(run: Snapshot) -> Series:
+    latest = dict(run.reading.scalars) if run.reading.exported else {}
+    return [({"name": name}, latest.get(name)) for name in run.reading.exported]
+
+
+def _phase(run: Snapshot) -> Series:
+    running = run.state is State.RUNNING
+    return [({"phase": phase}, phase is run.reading.phase) for phase in Phase if running]
+
+
+def _phase_seconds(run: Snapshot) -> Series:
+    seconds = dict(run.phase_seconds)
+    return [({"phase": phase}, seconds.get(phase, 0)) for phase in (*Phase, DOWN) if seconds]
 
 
 # fmt: off
@@ -67,6 +82,17 @@ METRICS: tuple[Metric[Snapshot] | Metric[object], ...] = (
            "The latest training throughput in tokens."),
     single("epochwatch_steps_per_second", "reading.steps_per_second",
            "The latest training throughput in steps, printed or derived."),
+    Metric[Snapshot](
+        "epochwatch_scalar",
+        "The latest of up to 20 other numbers: those that the config names, else scores first.",
+        _scalars, ("name",)),
+    Metric[Snapshot](
+        "epochwatch_phase", "While the run is running: 1 for its phase, 0 for the others.",
+        _phase, ("phase",)),
+    Metric[Snapshot](
+        "epochwatch_phase_seconds_total",
+        "The time in each phase, and down between attempts. Training's share is the goodput.",
+        _phase_seconds, ("phase",)),
 
     single("epochwatch_planned_epochs", "reading.planned_epochs", "The epochs that the log plans."),
     single("epochwatch_planned_steps", "reading.planned_steps",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from epochwatch.events.reading import Hints
-from epochwatch.formats import Reader
+from epochwatch.runs.digest import Digest
 
 EARLIEST_DATE = 10 * 365 * 86400  # A clock below this counts elapsed time, or the time of day.
 _ENOUGH_TIMES = 4
@@ -17,14 +17,14 @@ class Line(NamedTuple):
 
 def dated_lines(chunks: Iterable[bytes], hints: Hints) -> list[Line]:
     """A line with no time of its own takes the one before it. ValueError says why none can."""
-    reader = Reader(hints)
+    digest = Digest(hints)
     lines: list[Line] = []
     undated: list[bytes] = []
     advances, progress_times = 0, set()
     for chunk in chunks:
         for data in chunk.splitlines(keepends=True):
-            reader.feed(data)
-            reading = reader.reading()
+            digest.feed(data)
+            reading = digest.reading()
             if reading.problem:
                 raise ValueError(reading.problem)
             undated.append(data)
@@ -40,7 +40,7 @@ def dated_lines(chunks: Iterable[bytes], hints: Hints) -> list[Line]:
             if reading.advances > advances:
                 advances = reading.advances
                 progress_times.add(time)
-    reading = reader.reading("final")
+    reading = digest.reading("final")
     if not reading.advances:
         raise ValueError(reading.problem or "it shows no training progress")
     # A few dated warnings around undated steps would replay as one burst and a long silence.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from epochwatch.events.gpu import Gpu
 from epochwatch.events.reading import Epoch, Reading
-from epochwatch.report.units import number, percent
+from epochwatch.report.units import duration, number, percent
 
 
 def join(parts: Iterable[str | None]) -> str:
@@ -30,6 +30,30 @@ def loss(reading: Reading) -> str:
 def throughput(reading: Reading) -> str:
     rates = {"{} samples/s": reading.samples_per_second, "{} tokens/s": reading.tokens_per_second}
     return _named(rates) or _named({"{} steps/s": reading.steps_per_second})
+
+
+def scalars(reading: Reading) -> str:
+    """The first few of those that are exported."""
+    latest = dict(reading.scalars)
+    return join(f"{name} {number(latest[name])}" for name in reading.exported[:4] if name in latest)
+
+
+def ranks(reading: Reading) -> str:
+    """4; the furthest behind is 2: step 90, 1.5 steps/s"""
+    if len(reading.ranks) < 2:
+        return ""
+    places = {rank: (rank.epoch or 0, rank.step or 0) for rank in reading.ranks}
+    if len(set(places.values())) == 1:
+        return f"{len(places)}, all at the same position"
+    last = min(places, key=places.__getitem__)
+    at = _named({"epoch {}": last.epoch, "step {}": last.step, "{} steps/s": last.steps_per_second})
+    return f"{len(places)}; the furthest behind is {last.name}: {at}"
+
+
+def phases(seconds: Iterable[tuple[str, float]]) -> str:
+    """training 2 h 5 min, evaluating 12 min"""
+    longest_first = sorted(seconds, key=lambda each: -each[1])
+    return join(f"{phase} {duration(amount)}" for phase, amount in longest_first if amount >= 1)
 
 
 def shortfall(epoch: Epoch) -> str:

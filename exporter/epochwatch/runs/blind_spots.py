@@ -32,9 +32,7 @@ _LOG_REMEDIES = {
 def blind_spots(run: Snapshot, *, explained: bool = False) -> Iterator[str]:
     """`explained`: why no process is known has been said already."""
     reading, processes = run.reading, run.machine.processes
-    for log in run.logs:
-        if log.problem:
-            yield f"{log.path} cannot be read: {log.problem}.{_LOG_REMEDIES.get(log.problem, '')}"
+    yield from _of_logs(run)
     if processes and run.state is not State.FINISHED and reading.exit_status is None:
         yield from _exit_status(processes)
     if run.state is not State.RUNNING:
@@ -45,7 +43,12 @@ def blind_spots(run: Snapshot, *, explained: bool = False) -> Iterator[str]:
             " machine, as its user or as root, or set pid_file or command in the config."
         )
     yield from run.machine.blind_spots
-    if run.buffered:
+    if reading.held_back:
+        yield (
+            "The container's runtime holds a progress bar back until a newline or 16 KiB, so"
+            " progress arrives late. Have the job also print a line every so many steps."
+        )
+    elif run.buffered:
         yield "Output is buffered, so progress arrives late. Set PYTHONUNBUFFERED=1 for the job."
     if not reading.advances and reading.format == "lightning":
         yield (
@@ -54,6 +57,17 @@ def blind_spots(run: Snapshot, *, explained: bool = False) -> Iterator[str]:
         )
     if reading.steps_total and reading.samples_total is None and not reading.samples_per_second:
         yield "No batch size is known, so work is counted in steps. Set batch_size in the config."
+
+
+def _of_logs(run: Snapshot) -> Iterator[str]:
+    for log in run.logs:
+        if log.problem:
+            yield f"{log.path} cannot be read: {log.problem}.{_LOG_REMEDIES.get(log.problem, '')}"
+        if log.failed_records:
+            yield (
+                f"epochwatch failed on {log.failed_records} of the records in {log.path}, and read"
+                " the rest. Its own log has the traceback: please report it."
+            )
 
 
 def _exit_status(processes: Processes) -> Iterator[str]:

@@ -69,6 +69,7 @@ def snapshot(run: Run) -> Snapshot:
         short_epoch=reading.short_epoch,
         short_epoch_found=record.short_epoch_found,
         save_failed=record.save_failed or truncated,
+        phase_seconds=tuple(run.phases.seconds.items()),
         history=run.rhythm.history.points,
     )
     hidden = [

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from epochwatch.events import files
 from epochwatch.events.machine import Bound, Observed, ProbeHealth, Target
+from epochwatch.events.reading import Curve
 from epochwatch.events.record import Record
 from epochwatch.events.settings import LogSettings, Settings
 from epochwatch.events.snapshot import Overview, Snapshot, State
 from epochwatch.events.text import printable
 from epochwatch.runs import describe
+from epochwatch.runs.faults import Faults
 from epochwatch.runs.places import Standing
 from epochwatch.runs.roster import Roster
 from epochwatch.runs.run import Run
@@ -31,6 +33,7 @@ class Fleet:
         now: float = 0,
     ) -> None:
         self.updates = 0  # The records can only have changed if this has.
+        self.faults = Faults()
         self._settings = settings
         self._log_settings = log_settings
         self._refusals = Counter(runs=0, line_length=0)
@@ -52,15 +55,24 @@ class Fleet:
             return
         if isinstance(event, files.Found) and event.path not in roster.sources:
             settings = self._log_settings(event.path)
-            roster.sources[event.path] = Source(event, settings, self._refusals, now)
+            roster.sources[event.path] = Source(event, settings, self._refusals, self.faults, now)
         if not (source := roster.sources.get(event.path)):
             return
-        run, delay = roster.runs.get(source.run or ""), 0.0
+        run = roster.runs.get(source.run or "")
+        self._apply(event, source, run, now)
+        if run:
+            can_wait = isinstance(event, files.Chunk) and source.dated and not run.over
+            due = now + _DATED_DELAY * can_wait
+            self._news[run.record.run] = min(self._news.get(run.record.run, math.inf), due)
+        if not source.run:
+            roster.undecided.add(event.path)
+
+    def _apply(
+        self, event: files.FileEvent | Bound, source: Source, run: Run | None, now: float
+    ) -> None:
         match event:
             case files.Chunk():
                 self._feed(source, run, event, now)
-                if run and not run.over and source.reading.progress_clock is not None:
-                    delay = _DATED_DELAY
             case files.Found():
                 source.gone, source.standing = False, None
             case files.Reset():
@@ -73,15 +85,11 @@ class Fleet:
             case files.Gone():
                 source.gone, source.was_reset, source.behind = True, True, False
                 if not run:
-                    roster.forget(source)
+                    self._roster.forget(source)
             case files.Shelved():
-                roster.forget(source)
+                self._roster.forget(source)
             case Bound():
-                roster.bind(source, event, now)
-        if run:
-            self._news[run.record.run] = min(self._news.get(run.record.run, math.inf), now + delay)
-        if not source.run:
-            roster.undecided.add(event.path)
+                self._roster.bind(source, event, now)
 
     def _observe(self, observed: Observed, now: float) -> None:
         self._health = observed.health or self._health
@@ -192,6 +200,14 @@ class Fleet:
         records = (run.record for run in self._roster.runs.values() if run.record.run in kept)
         return [copy(record) for record in records if record.state is not State.INACTIVE]
 
+    def curves(self, name: str) -> list[Curve]:
+        """Those of a run's loss and its exported scalars, each from the best log that has it."""
+        run = self._roster.runs.get(name)
+        found: dict[str, Curve] = {}
+        for source in reversed(run.current if run else ()):
+            found |= {curve.name: curve for curve in source.digest.values.curves()}
+        return list(found.values())
+
     def overview(self) -> Overview:
         roster, shown, snapshots = self._roster, self._roster.seating.shown, self._snapshots
         for name in shown.keys() - snapshots.keys():
@@ -206,6 +222,7 @@ class Fleet:
             ignored=tuple(ignored),
             probes=self._health,
             read_bytes=self._read_bytes,
+            reader_errors=self.faults.count,
             refusals=tuple(self._refusals.items()),
             refused_live=(("runs", roster.seating.refused_live),),
         )

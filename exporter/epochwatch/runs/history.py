@@ -1,4 +1,4 @@
-"""A run's loss and throughput over time, in constant space."""
+"""A run's throughput over time, in constant space."""
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ class History:
             self._spacing = max(self._spacing, (at - self.points[0].at) / len(self.points))
         reading = pace.fill(reading)
         rate = reading.samples_per_second or reading.tokens_per_second or reading.steps_per_second
-        self.points += (Point(at, reading.loss, rate),)
+        self.points += (Point(at, rate),)
 
     def shift(self, seconds: float) -> None:
         self.points = tuple(replace(point, at=point.at + seconds) for point in self.points)

@@ -1,13 +1,17 @@
-"""One reading from the several logs of a run.
+"""One reading from the several logs of a run, by a stated merge for each value.
 
 What they said before `floor` belongs to an earlier attempt.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
+from epochwatch.events import Value
 from epochwatch.events.reading import Failure, Reading
+from epochwatch.runs.scalars import MAX_EXPORTED, MAX_NAMES
 from epochwatch.runs.source import Source
 
 # Buffered progress lands in stdout just after the traceback that ended it lands in stderr.
@@ -16,47 +20,100 @@ _FLUSH_DELAY = 10
 GRACE = 300
 
 
-def merge(sources: Sequence[Source], floor: float) -> Reading:
-    if not sources:
-        return Reading()
+class Logs(Value, frozen=True):
+    """Which of a run's logs a merge draws on. The order is steady, for the counters."""
+
+    every: Sequence[Source]
+    current: Sequence[Source]  # Of this attempt, the best first.
+    advancing: Sequence[Source]  # Those that no other log has left behind.
+    ending: Sequence[Source]  # Those whose ending no other log's progress has outdated.
+
+
+def logs_of(sources: Sequence[Source], floor: float) -> Logs:
     latest = max(source.progress_at or 0 for source in sources)
-    errors = [error for source in sources if (error := _error(source))]
-    endings = [s.reading for s in sources if s.ended_at >= max(floor, latest - GRACE)]
-    reading = sources[0].reading if len(sources) == 1 else _values(sources, floor, latest)
-    return replace(
-        reading,
-        non_finite_loss=reading.non_finite_loss and latest >= floor,
-        error=max(errors, key=lambda error: (error.final, error.strength), default=None),
-        finished=any(ending.finished for ending in endings),
-        exit_status=next((e.exit_status for e in endings if e.exit_status is not None), None),
-    )
-
-
-def _values(sources: Sequence[Source], floor: float, latest: float) -> Reading:
-    """Each value comes from the first log that has it. The order is steady, for the counters."""
     newest = max((s.found_at for s in sources if s.progress_at and not s.tabular), default=0)
 
-    def rank(source: Source) -> tuple[bool, bool]:
+    def left_behind(source: Source) -> bool:
         handed_over = source.found_at + _FLUSH_DELAY < newest and source.modified < newest
-        return handed_over or (source.progress_at or 0) < latest - GRACE, source.tabular
+        return handed_over or (source.progress_at or 0) < latest - GRACE
 
-    current = (
-        [s for s in sources if (s.progress_at or s.modified) >= floor]
-        if latest >= floor
-        else sources
+    # Until the new attempt advances, the last one's values stand.
+    current = [s for s in sources if latest < floor or (s.progress_at or s.modified) >= floor]
+    current.sort(key=lambda source: (left_behind(source), source.tabular))
+    return Logs(
+        sources,
+        current,
+        [source for source in current if latest >= floor and not left_behind(source)],
+        [source for source in sources if source.ended_at >= max(floor, latest - GRACE)],
     )
-    readings = [source.reading for source in sorted(current, key=rank)]
-    columns = zip(astuple(Reading()), *map(astuple, readings), strict=True)
-    merged = Reading(*(next((v for v in values if v != no), no) for no, *values in columns))
-    with_loss = next((reading for reading in readings if reading.loss is not None), merged)
-    return replace(merged, non_finite_loss=with_loss.non_finite_loss)
 
 
-def _error(source: Source) -> Failure | None:
-    error = source.reading.error
-    # A job that resumes appends to the log that holds its predecessor's verdict.
+def _first_known(values: list[Any]) -> Any:
+    return next((value for value in values if value is not None), None)
+
+
+def _first_of_any(values: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return next(filter(None, values), ())
+
+
+def _distinct(values: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(chain(*values)))
+
+
+def _first_of_each_name(values: list[tuple[tuple[str, float], ...]]) -> tuple[Any, ...]:
+    merged: dict[str, float] = {}
+    for name, value in chain(*values):
+        merged.setdefault(name, value)
+    return tuple(merged.items())[:MAX_NAMES]
+
+
+def _strongest(errors: list[Failure | None]) -> Failure | None:
+    return max(filter(None, errors), key=lambda error: (error.final, error.strength), default=None)
+
+
+# The logs to ask, how their answers become one, and the values that are merged so.
+MERGES: tuple[tuple[str, Callable[[list[Any]], Any], str], ...] = (
+    (
+        "current",
+        _first_known,
+        """format problem epoch step steps_total samples_total loss validation_loss learning_rate
+        gradient_norm samples_per_second tokens_per_second steps_per_second planned_epochs
+        planned_steps share_done seconds_left short_epoch usual_samples usual_steps clock
+        progress_clock longest_gap phase""",
+    ),
+    ("current", _first_of_any, "epochs"),
+    ("current", _first_of_each_name, "scalars"),
+    ("current", lambda names: _distinct(names)[:MAX_EXPORTED], "exported"),
+    ("current", lambda ranks: tuple({r.name: r for r in chain(*ranks[::-1])}.values()), "ranks"),
+    ("current", _distinct, "saved_paths"),
+    ("current", any, "mid_line held_back"),
+    ("current", max, "restarts"),  # Ranks restart together.
+    ("advancing", any, "non_finite_loss"),
+    ("every", sum, "advances cut_lines saves save_errors"),
+    ("every", _strongest, "error"),
+    ("ending", any, "finished"),
+    ("ending", _first_known, "exit_status"),
+)
+_NAMES = [(logs, combine, names.split()) for logs, combine, names in MERGES]
+
+
+def merge(logs: Logs) -> Reading:
+    if len(logs.every) == 1 and logs.advancing and logs.ending:
+        return _reading(logs.every[0])
+    merged: dict[str, Any] = {}
+    for which, combine, names in _NAMES:
+        readings = [_reading(source) for source in getattr(logs, which)]
+        merged |= {name: combine([getattr(each, name) for each in readings]) for name in names}
+    return Reading(**merged)
+
+
+def _reading(source: Source) -> Reading:
+    """A job that resumes appends to the log that holds its predecessor's verdict."""
+    reading, error = source.reading, source.reading.error
     maybe_earlier = error and error.final and source.error_is_old and source.trainer
-    return replace(error, final=False) if error and maybe_earlier else error
+    return (
+        replace(reading, error=replace(error, final=False)) if error and maybe_earlier else reading
+    )
 
 
 def dismiss_errors(sources: Sequence[Source], floor: float) -> None:
@@ -67,4 +124,4 @@ def dismiss_errors(sources: Sequence[Source], floor: float) -> None:
             progress = max((other.progress_at or 0 for other in own), default=0)
             patience = GRACE if error.final else _FLUSH_DELAY
             if source.error_at < floor or progress > source.error_at + patience:
-                source.forget_error()
+                source.dismiss_error()

@@ -13,7 +13,8 @@ class Pace:
 
     def __init__(self) -> None:
         self._start: tuple[float, float] | None = None  # A time, and the share done by then.
-        self._window: tuple[float, Reading] | None = None
+        # A time, and the steps and samples done by then.
+        self._window: tuple[float, tuple[float | None, float | None]] | None = None
         self._epoch: int | None = None
         self._epoch_ended: float | None = None
         self._duration: float | None = None
@@ -21,20 +22,19 @@ class Pace:
         self._samples: float | None = None
         self._left: float | None = None
 
-    def advance(self, reading: Reading, at: float) -> None:
-        epoch = reading.epochs[-1].number if reading.epochs else None
-        if self._window and epoch is not None and epoch != self._epoch:
-            if self._epoch_ended and self._epoch is not None and epoch > self._epoch:
-                self._duration = (at - self._epoch_ended) / (epoch - self._epoch)
-            self._epoch_ended = at
-        self._epoch = epoch
+    def advance(self, reading: Reading, at: float, epoch_closed: int | None) -> None:
+        if epoch_closed is not None and epoch_closed != self._epoch:
+            if self._epoch_ended and self._epoch is not None and epoch_closed > self._epoch:
+                self._duration = (at - self._epoch_ended) / (epoch_closed - self._epoch)
+            self._epoch, self._epoch_ended = epoch_closed, at if self._window else None
 
-        since, then = self._window = self._window or (at, reading)
-        if at >= since + _WINDOW:
-            self._steps = _rate(then.steps_total, reading.steps_total, at - since)
-            if reading.samples_total != then.samples_total and not reading.epochs:
-                self._samples = _rate(then.samples_total, reading.samples_total, at - since)
-            self._window = (at, reading)
+        done = (reading.steps_total, reading.samples_total)
+        since, (steps, samples) = self._window = self._window or (at, done)
+        if at >= since + _WINDOW and done != (steps, samples):
+            self._steps = _rate(steps, reading.steps_total, at - since)
+            if not reading.epochs:
+                self._samples = _rate(samples, reading.samples_total, at - since)
+            self._window = (at, done)
 
         if (share := reading.share_done) is not None:
             since, first = self._start = self._start or (at, share)

@@ -2,8 +2,9 @@
 
 from epochwatch.events.reading import Reading
 from epochwatch.events.record import Record
-from epochwatch.formats import gaps
+from epochwatch.runs import gaps
 from epochwatch.runs.history import History
+from epochwatch.runs.news import News
 from epochwatch.runs.pace import Pace
 
 
@@ -13,6 +14,7 @@ class Rhythm:
         self.history = History()
         self._record = record
         self._stopped = False
+        self._doubtful_gaps = False  # They are a counter's that no loss has come with.
         self._live = False  # The last advance was seen as it came, so the next one ends a true gap.
 
     def longest_gap(self, reading: Reading) -> float | None:
@@ -38,19 +40,20 @@ class Rhythm:
             record.last_progress, record.position = max(at, record.last_progress or 0), position
         self.history.add(reading, self.pace, at)
 
-    def advance(self, old: Reading, new: Reading, at: float, *, buffered: bool) -> None:
-        record = self._record
-        if old.loss is None and (new.steps_total or 0) < (old.steps_total or 0):
+    def advance(self, news: News, reading: Reading, *, buffered: bool) -> None:
+        record, at = self._record, news.moved or 0
+        if self._doubtful_gaps and news.new_counter:
             record.gaps = ()  # The counter so far was not the training's.
         elif record.paused:
             self.pace.skip_pause()
         elif self._live and record.last_progress:
             record.gaps = gaps.with_gap(record.gaps, at - record.last_progress, at)
-        record.last_progress, record.position, self._live = at, (new.epoch, new.step), True
+        record.last_progress, record.position, self._live = at, (reading.epoch, reading.step), True
         record.paused = self._stopped
+        self._doubtful_gaps = reading.loss is None and reading.step is not None
         if not buffered:
-            self.pace.advance(new, at)
-        self.history.add(new, self.pace, at)
+            self.pace.advance(reading, at, news.epoch_closed)
+        self.history.add(reading, self.pace, at)
 
     def begin_attempt(self) -> None:
         self._record.last_progress, self._live, self.pace = None, False, Pace()

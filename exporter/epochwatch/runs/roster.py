@@ -122,6 +122,7 @@ class Roster:
     def _join(self, run: Run, source: Source, now: float) -> None:
         run.sources.append(source)
         run.record.paths = tuple(dict.fromkeys((*run.record.paths, source.found.path)))
+        source.repeat_progress()
         if source.trainer:
             run.add_trainer(source.trainer, None, now)
         self._note(run, source)

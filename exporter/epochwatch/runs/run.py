@@ -1,6 +1,7 @@
 """One run's life: its attempts, and the verdict on each."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -9,8 +10,9 @@ from epochwatch.events.reading import Failure, Reading
 from epochwatch.events.record import Record
 from epochwatch.events.settings import Settings
 from epochwatch.events.snapshot import State
-from epochwatch.runs import mishaps
-from epochwatch.runs.merge import GRACE, dismiss_errors, merge
+from epochwatch.runs.merge import GRACE, dismiss_errors, logs_of, merge
+from epochwatch.runs.news import News
+from epochwatch.runs.phases import PhaseTimes
 from epochwatch.runs.places import Owner, Standing
 from epochwatch.runs.rhythm import Rhythm
 from epochwatch.runs.source import Source
@@ -31,6 +33,13 @@ def _program(trainer: Trainer) -> str:
     return script[0] if script else trainer.command.partition(" --")[0]
 
 
+def _patience(gap: float | None, *, progressed: bool) -> float:
+    """With no process to watch, the silence that confirms an error."""
+    if not progressed:
+        return 5.0
+    return 30.0 if gap is None else max(5.0, 3 * gap)
+
+
 class Run:
     def __init__(self, record: Record, settings: Settings, now: float, *, stored: bool) -> None:
         self.record = record
@@ -39,6 +48,8 @@ class Run:
         self.reading = Reading()
         self.machine = Observation(checkpoints=record.checkpoints)
         self.rhythm = Rhythm(record)
+        self.phases = PhaseTimes()
+        self.current: Sequence[Source] = ()  # The logs of this attempt, the best first.
         self._settings = settings
         self._stored = stored
         self._first_sight = True
@@ -61,6 +72,8 @@ class Run:
 
     @property
     def buffered(self) -> bool:
+        if self.reading.held_back:
+            return True
         flushes = any(source.flushes and source.reading.advances for source in self.sources)
         return not flushes and any(trainer.buffered for trainer in self.record.trainers)
 
@@ -170,70 +183,102 @@ class Run:
         self.due = min((at for at in deadlines if at is not None), default=None)
 
     def _read(self, now: float) -> None:
-        record, old, floor = self.record, self.reading, self.record.floor
+        record, floor = self.record, self.record.floor
+        news = News(self._seen_progress, had_error=self.reading.error is not None)
+        for source in self.sources:
+            for notice in source.take_notices():
+                news.add(notice)
+        self._seen_progress = news.seen
         self._merge()
-        at = max((source.progress_at or 0 for source in self.sources), default=0)
-        advanced, self._seen_progress = at > self._seen_progress, max(at, self._seen_progress)
-        if (started := self._restart(old, at if advanced else None)) is not None:
+        if (started := self._restart(news)) is not None:
             self._begin_attempt(started, now, same_trainers=bool(self.alive))
         if record.floor != floor:
             self._merge()
-        if advanced and at >= record.floor:
-            if self._first_sight:
-                self.rhythm.catch_up(self.reading, at)
-            else:
-                self.rhythm.advance(old, self.reading, at, buffered=self.buffered)
-                self._new_attempt = False
+        self._note_progress(news)
+        self._note_saves(news, now)
         if self.sources:
-            mishaps.note_short_epoch(record, self.reading, now)
-        mishaps.note_saves(record, self.reading if self._first_sight else old, self.reading, now)
+            short = self.reading.short_epoch.number if self.reading.short_epoch else None
+            if short != record.short_epoch:
+                record.short_epoch, record.short_epoch_found = short, None if short is None else now
+
+    def _note_progress(self, news: News) -> None:
+        for source in self.sources:
+            seconds = source.digest.values.timeline.take_seconds()
+            if source in self.current[:1]:
+                self.phases.add(source.digest, seconds)
+        if news.moved is None or news.moved < self.record.floor:
+            return
+        if self._first_sight:
+            self.rhythm.catch_up(self.reading, news.moved)
+        else:
+            self.rhythm.advance(news, self.reading, buffered=self.buffered)
+            self._new_attempt &= news.advanced is None
+
+    def _note_saves(self, news: News, now: float) -> None:
+        """A failed save stands until a good one. The log's word does where no file is seen."""
+        record = self.record
+        if news.save_failed and not self._first_sight:
+            record.save_failed = now
+        seen_at = record.checkpoints and record.checkpoints.saved_at
+        said = news.saved_last and not self._first_sight
+        if record.save_failed and (seen_at > record.save_failed if seen_at else said):
+            record.save_failed = None
 
     def _merge(self) -> None:
         if self.record.state is State.CANCELLED:
             for source in self.sources:
                 if source.error_at < self.record.state_since + _TEARDOWN:
-                    source.forget_error()  # Tasks and launchers complain as they are ended.
+                    source.dismiss_error()  # Tasks and launchers complain as they are ended.
         dismiss_errors(self.sources, self.record.floor)
-        reading = merge(self.sources, self.record.floor)
-        self.reading = (
-            replace(reading, error=self._shown(reading.error)) if reading.error else reading
-        )
+        self.reading, self.current = Reading(), ()
+        if self.sources:
+            logs = logs_of(self.sources, self.record.floor)
+            self.reading, self.current = merge(logs), logs.current
+        if self.reading.error:
+            self.reading = replace(self.reading, error=self._shown(self.reading.error))
 
     def _shown(self, failure: Failure | None) -> Failure | None:
         if failure and failure.line is not None and not self._settings.evidence:
             return replace(failure, detail=f"See line {failure.line} of the log")
         return failure
 
-    def _restart(self, old: Reading, progress: float | None) -> float | None:
+    def _restart(self, news: News) -> float | None:
         """When a new attempt began, if the logs show one."""
-        record, new = self.record, self.reading
+        record, progress = self.record, news.advanced
         if not self.over:
-            rewound = new.restarts > old.restarts and not (self._new_attempt or self._first_sight)
+            rewound = news.rewound and not (self._new_attempt or self._first_sight)
             # With the same trainer and no error, going back is a new fold or phase.
-            return progress if rewound and (old.error or not self.alive) else None
-        if self._first_sight:
-            moved = (
-                progress
-                and progress > record.state_since
-                and record.position != (new.epoch, new.step)
-            )
-            return progress if moved and not self.alive else None
-        if progress and record.state is State.INACTIVE and not self._has_news():
-            return None  # One more of its old logs has been read.
-        erred = max((source.error_at for source in self.sources if source.reading.error), default=0)
+            return progress if rewound and (news.after_error or not self.alive) else None
         if progress is None:
-            # A crash too quick to be seen, after an attempt that did not fail.
-            settled = record.state not in (State.FAILED, State.ENDED) and erred > record.state_since
-            return erred if settled and self.alive is not True else None
-        if new.error and new.error.final and not record.exit and progress < erred + GRACE:
-            return None  # It has been told to stop, and is finishing its step.
+            return None if self._first_sight else self._unseen_crash()
+        if self._first_sight:
+            moved = record.position != (self.reading.epoch, self.reading.step)
+            return progress if moved and progress > record.state_since and not self.alive else None
+        return progress if self._is_new_training(progress) else None
+
+    def _last_error_at(self) -> float:
+        return max((source.error_at for source in self.sources if source.reading.error), default=0)
+
+    def _unseen_crash(self) -> float | None:
+        """A crash too quick to be seen, after an attempt that did not fail."""
+        erred, record = self._last_error_at(), self.record
+        settled = record.state not in (State.FAILED, State.ENDED) and erred > record.state_since
+        return erred if settled and self.alive is not True else None
+
+    def _is_new_training(self, progress: float) -> bool:
+        """Whether progress after the verdict is a new attempt's."""
+        record, error = self.record, self.reading.error
+        if record.state is State.INACTIVE and not self._has_news():
+            return False  # One more of its old logs has been read.
+        if error and error.final and not record.exit and progress < self._last_error_at() + GRACE:
+            return False  # It has been told to stop, and is finishing its step.
         # A table's last row comes late, and other files in a folder may look like a header.
         source = max(self.sources, key=lambda source: source.progress_at or 0)
         doubtful = source.tabular or (source.reading.loss is None and source.reading.advances < 2)
         if doubtful and record.state is State.FAILED and not (self._stirred or self._successor):
             self._stirred = True
-            return None
-        return progress
+            return False
+        return True
 
     def _has_news(self) -> bool:
         return any(source.has_news or not source.found.preexisting for source in self.sources)
@@ -244,6 +289,8 @@ class Run:
             not self.over and (record.exit.status == 0 if record.exit else self.reading.finished)
         )
         record.restarts += not went_well
+        if not went_well:
+            self.phases.note_outage(started - (record.last_progress or record.started))
         record.started = record.floor = started
         record.save_failed, self._new_attempt, self._stirred = None, True, False
         self.rhythm.begin_attempt()
@@ -259,37 +306,46 @@ class Run:
 
     def _judge(self, now: float) -> float | None:
         """Settles the state, and says when silence alone would change it."""
-        record, reading, gap = self.record, self.reading, self.rhythm.longest_gap(self.reading)
+        record, gap = self.record, self.rhythm.longest_gap(self.reading)
         modified = max((source.modified for source in self.sources), default=record.state_since)
-        progressed = record.last_progress is not None
-        silent_at = modified + (
-            5.0 if not progressed else 30.0 if gap is None else max(5.0, 3 * gap)
-        )
+        silent_at = modified + _patience(gap, progressed=record.last_progress is not None)
         state, failure = judge(self._evidence(silent=now >= silent_at))
-
         if self._first_sight and not self._stored and not record.trainers:
-            regrown = any(source.found.regrown for source in self.sources)
-            self._had_ending = state is not State.RUNNING or reading.error is not None or regrown
-            quiet = now > modified + max(_LONG_QUIET, 2 * (gap or 0))
-            if not self._has_news() and (self._had_ending or quiet):
-                self._enter(State.INACTIVE, None, now)
+            self._judge_old_logs(
+                state, now, quiet=now > modified + max(_LONG_QUIET, 2 * (gap or 0))
+            )
         if record.state is State.INACTIVE:
             # Growth revives it, unless that only adds to an ending that it already had.
             if modified <= record.state_since or self._had_ending:
                 return None
             self._begin_attempt(record.state_since, now)
-        # A verdict stands until a new attempt, though late evidence may still sharpen it.
-        told = failure.line is not None if failure else reading.finished
-        # Read again from its start, a log may show an earlier attempt's error as this one's.
-        only_reread = self._stored and record.failure is not None and not self._has_news()
-        sharper = state is not State.RUNNING and (told or reading.exit_status is not None)
-        if not self.over or (sharper and not only_reread):
+        if not self.over or self._is_sharper(state, failure):
             self._enter(state, failure, now)
-        if self.alive is None and reading.error and now < silent_at:
-            return silent_at
-        if self.over or self.alive is not None:
+        if self.alive is not None:
             return None
-        if now < (forgotten := modified + max(self._settings.retention, 3 * (gap or 0))):
+        if self.reading.error and now < silent_at:
+            return silent_at
+        return self._forget_at(modified + max(self._settings.retention, 3 * (gap or 0)), now)
+
+    def _judge_old_logs(self, state: State, now: float, *, quiet: bool) -> None:
+        regrown = any(source.found.regrown for source in self.sources)
+        self._had_ending = state is not State.RUNNING or self.reading.error is not None or regrown
+        if not self._has_news() and (self._had_ending or quiet):
+            self._enter(State.INACTIVE, None, now)
+
+    def _is_sharper(self, state: State, failure: Failure | None) -> bool:
+        """A verdict stands until a new attempt, though late evidence may still sharpen it."""
+        told = failure.line is not None if failure else self.reading.finished
+        # Read again from its start, a log may show an earlier attempt's error as this one's.
+        only_reread = self._stored and self.record.failure is not None and not self._has_news()
+        has_evidence = told or self.reading.exit_status is not None
+        return state is not State.RUNNING and has_evidence and not only_reread
+
+    def _forget_at(self, forgotten: float, now: float) -> float | None:
+        """A run with no known process becomes inactive after a very long silence."""
+        if self.over:
+            return None
+        if now < forgotten:
             return forgotten
         self._had_ending = False
         self._enter(State.INACTIVE, None, now)
@@ -316,7 +372,7 @@ class Run:
             self.record.state, self.record.state_since = state, now
             if state in (State.INACTIVE, State.FINISHED, State.CANCELLED):
                 for source in self.sources:
-                    source.forget_error()  # It must not hide the error of a later attempt.
+                    source.dismiss_error()  # It must not hide the error of a later attempt.
         self.record.failure = failure if state is State.FAILED else None
 
     def shift(self, seconds: float) -> None:

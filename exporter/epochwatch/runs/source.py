@@ -1,31 +1,43 @@
 """One log file: its reader, and when it said what."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from epochwatch.events import log, shifted
 from epochwatch.events.files import Chunk, Found
+from epochwatch.events.log import Event, Motion
 from epochwatch.events.machine import Trainer
 from epochwatch.events.reading import TABULAR, Failure, Reading
 from epochwatch.events.settings import LogSettings
 from epochwatch.events.snapshot import Log
 from epochwatch.events.text import printable
-from epochwatch.formats import Reader
+from epochwatch.runs.digest import Digest, Tail
+from epochwatch.runs.faults import Faults
+from epochwatch.runs.notices import FOR_THE_RUN, Notice, Notices
 from epochwatch.runs.places import Standing
 
 MAX_PATH = 1024
 _STILL = 1.0  # An unterminated last line is read once it has not grown for this long.
 _BATCH = 2**14
 _BUFFER = 4096  # The smallest block that a buffered stream writes.
+# rank3.log        worker-3.out        log.txt.rank3        attempt_0/3/stdout.log
+_RANK_OF_FILE = re.compile(
+    r"(?i)(?:(?<![a-z])(?:rank|worker(?:log)?|proc)[-_.]?|/attempt_\d+/)(\d{1,5})(?!\d)[^/]*(?:/[^/]*)?$"
+)
 
 
 class Source:
     def __init__(
-        self, found: Found, settings: LogSettings, refusals: Counter[str], now: float
+        self,
+        found: Found,
+        settings: LogSettings,
+        refusals: Counter[str],
+        faults: Faults,
+        now: float,
     ) -> None:
-        self._refusals = refusals
+        self._refusals, self._faults = refusals, faults
         self.found = found
         self.settings = settings
         self.found_at = now
@@ -47,16 +59,18 @@ class Source:
         self.start_afresh()
 
     def start_afresh(self) -> None:
-        self._reader = Reader(self.settings.hints)
+        rank = _RANK_OF_FILE.search(self.found.path)
+        self.digest = Digest(self.settings.hints, self._hear, rank and str(int(rank[1])))
         self._unread = b""  # Lines cost less when they are read many at a time.
+        self._heard = Notices()
+        self._notices: dict[object, Notice] = {}
         self.reading = Reading()
-        self.progress_at: float | None = None
+        self.progress_at: float | None = None  # Of its latest advance.
         self.error_at = self.ended_at = 0.0
         self.error_is_old = False  # It was there at first sight, so it may be an earlier attempt's.
         self.settles_at: float | None = None
-        self._forgotten: Failure | None = None  # In a line with no end yet, it would be read again.
-        self._fault: str | None = None
-        self._advances = 0
+        self._dated_error: Failure | None = None
+        self._failed_records = 0
         self._stale = False
         self._arrived_live = False
 
@@ -75,23 +89,22 @@ class Source:
             self.refresh(now)
             self.live = True
             if self.found.regrown:
-                self.forget_error()  # It is an old job's.
+                self.dismiss_error()  # It is an old job's.
 
-    def _read(self) -> Reader:
-        reader, cut_lines, data = self._reader, self._reader.cut_lines, self._unread
+    def _read(self) -> Digest:
+        digest, cut_lines, data = self.digest, self.digest.reader.cut_lines, self._unread
         self._unread = b""
-        with self._contained():
-            reader.feed(data)
-        self._refusals["line_length"] += reader.cut_lines - cut_lines
-        return reader
+        digest.feed(data, self.modified if self.live else None)
+        self._refusals["line_length"] += digest.reader.cut_lines - cut_lines
+        return digest
 
-    @contextmanager
-    def _contained(self) -> Iterator[None]:
-        """A fault that one log brings out in the reader is shown, and stops nothing."""
-        try:
-            yield
-        except Exception as error:
-            self._fault = f"epochwatch failed on part of it ({type(error).__name__})"
+    def _hear(self, event: Event, provisional: bool) -> None:
+        if type(event) in FOR_THE_RUN:
+            erred = self.digest.values.error.failure is not None
+            self._heard.add(event, provisional=provisional, after_error=erred)
+        elif type(event) is log.Fault and not provisional:
+            self._failed_records += 1
+            self._faults.add(self.found.path, event)
 
     def rotate(self) -> None:
         self._read().rotate()
@@ -104,39 +117,57 @@ class Source:
         """Takes a new reading if there is one. Once the writer is gone, its last line is whole."""
         if not self._stale and (self.settles_at is None or not (closed or now >= self.settles_at)):
             return
-        still = now >= self.modified + _STILL
-        new = self.reading
-        with self._contained():
-            new = self._read().reading("final" if closed else "still" if still else None)
-        self.settles_at = self.modified + _STILL if new.mid_line and not (still or closed) else None
-        if new.error and new.error == self._forgotten:
-            new = replace(new, error=None)
-        old, self.reading, self._stale = self.reading, new, False
-        # A line that was read while unterminated must not count again when it is complete.
-        if new.advances > self._advances:
-            self._advances, self.progress_at = new.advances, self.modified
-            self.has_news |= self._arrived_live
-            if not self._arrived_live and new.clock and new.progress_clock:
-                self.progress_at -= max(0, new.clock - new.progress_clock)
-        if new.error and new.error != old.error:
-            self.error_at, self.error_is_old = self.modified, not self._arrived_live
-            self.has_news |= self._arrived_live
-        if (new.finished, new.exit_status) != (old.finished, old.exit_status) or (
-            self.progress_at == self.modified
-        ):
-            self.ended_at = self.modified
+        tail: Tail = "final" if closed else "still" if now >= self.modified + _STILL else None
+        self.reading, self._stale = self._read().reading(tail), False
+        self.settles_at = self.modified + _STILL if self.reading.mid_line and not tail else None
+        for notice in self._heard.take(self.modified, self.modified - self._quiet_since_progress()):
+            self._note(notice)
 
-    def forget_error(self) -> None:
+    def _quiet_since_progress(self) -> float:
+        """What was there at first is dated back from the file's time, by the log's own clock."""
+        clock, progress = self.reading.clock, self.reading.progress_clock
+        return max(clock - progress, 0) if clock and progress and not self._arrived_live else 0
+
+    def _note(self, notice: Notice) -> None:
+        event, kind = notice.event, notice.motion or type(notice.event)
+        self._notices.pop(kind, None)
+        self._notices[kind] = notice
+        if notice.motion is Motion.ADVANCE:
+            self.progress_at, self.ended_at = notice.at, self.modified
+            self.has_news |= self._arrived_live
+        elif isinstance(event, log.Error) and self.reading.error:
+            if self.reading.error != self._dated_error:
+                self.error_at, self.error_is_old = notice.at, not self._arrived_live
+                self.has_news |= self._arrived_live
+            self._dated_error = self.reading.error
+        elif isinstance(event, log.Ended | log.ExitStatus | log.EpochClosed):
+            self.ended_at = notice.at
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = list(self._notices.values()), {}
+        return notices
+
+    def repeat_progress(self) -> None:
+        """For a run that it joins."""
+        if self.progress_at is not None:
+            notice = Notice(log.Event(log.Origin(0)), self.progress_at, Motion.ADVANCE)
+            self._notices.setdefault(Motion.ADVANCE, notice)
+
+    def dismiss_error(self) -> None:
         if self.reading.error:
-            # Bytes that are not read yet may hold the next error.
-            self._reader.forget_error()
-            self._forgotten, self.reading = self.reading.error, replace(self.reading, error=None)
+            self.digest.dismiss_error()  # Bytes that are not read yet may hold the next error.
+            self.reading = replace(self.reading, error=None)
 
     def shares_trainer(self, other: "Source") -> bool:
         """True too where a writer is unknown."""
         return (
             not (self.trainer and other.trainer) or self.trainer.identity == other.trainer.identity
         )
+
+    @property
+    def dated(self) -> bool:
+        """Whether its progress has timestamps of its own."""
+        return self.digest.reader.stamped and self.reading.progress_clock is not None
 
     @property
     def tabular(self) -> bool:
@@ -148,13 +179,15 @@ class Source:
         self.modified += seconds
         self.error_at = self.error_at and self.error_at + seconds
         self.ended_at = self.ended_at and self.ended_at + seconds
-        self.progress_at = self.progress_at and self.progress_at + seconds
-        self.settles_at = self.settles_at and self.settles_at + seconds
+        self.progress_at = shifted(self.progress_at, seconds)
+        self.settles_at = shifted(self.settles_at, seconds)
+        self._notices = {kind: replace(n, at=n.at + seconds) for kind, n in self._notices.items()}
+        self.digest.values.timeline.set_clock(None)
 
     @property
     def problem(self) -> str | None:
-        return self.unreadable or self.reading.problem or self._fault
+        return self.unreadable or self.reading.problem
 
     def log(self) -> Log:
         path = printable(self.found.path, MAX_PATH)
-        return Log(path, self.reading.format, self.problem, self.skipped)
+        return Log(path, self.reading.format, self.problem, self.skipped, self._failed_records)

@@ -14,7 +14,7 @@ from epochwatch.web.config import Policy, WebConfig
 from epochwatch.web.listener import Listener
 from epochwatch.web.response import respond
 from epochwatch.web.runbooks import runbook_page
-from epochwatch.web.status import status_page
+from epochwatch.web.status import Curves, no_curves, status_page
 
 # It shows no run data, and a health check then needs no password.
 _PUBLIC = "/-/healthy"
@@ -24,7 +24,11 @@ class Server:
     """Binds at once, and answers from `start` on."""
 
     def __init__(
-        self, address: str, overview: Callable[[], Overview], config_file: str | None = None
+        self,
+        address: str,
+        overview: Callable[[], Overview],
+        config_file: str | None = None,
+        curves: Curves = no_curves,
     ) -> None:
         registry = CollectorRegistry()
         registry.register(OverviewCollector(overview))
@@ -32,7 +36,7 @@ class Server:
         # A key is a whole path, or a prefix if it ends in `*`.
         self._routes: dict[str, WSGIApplication] = {
             "/metrics": make_wsgi_app(registry, disable_compression=True),
-            "/": status_page(overview),
+            "/": status_page(overview, curves),
             "/-/healthy": lambda _, start: respond(start, "200 OK", "Healthy.\n"),
             "/runbooks*": runbook_page,
         }

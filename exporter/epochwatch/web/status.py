@@ -5,9 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from epochwatch.events.reading import Curve
 from epochwatch.events.snapshot import Overview, Point, Snapshot, State
 from epochwatch.events.text import printable
 from epochwatch.report import advice, phrases, units
@@ -27,15 +29,24 @@ _WORST_FIRST = (
 _NOTHING_BUT_STYLE = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def status_page(overview: Callable[[], Overview]) -> WSGIApplication:
+Curves = Callable[[str], Sequence[Curve]]  # By the run's name.
+
+
+def no_curves(_: str) -> Sequence[Curve]:
+    return ()
+
+
+def status_page(overview: Callable[[], Overview], curves: Curves) -> WSGIApplication:
     def page(_: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         policy = ("Content-Security-Policy", _NOTHING_BUT_STYLE)
-        return respond(start, "200 OK", render(overview(), time.time()), "text/html", policy)
+        return respond(
+            start, "200 OK", render(overview(), time.time(), curves), "text/html", policy
+        )
 
     return page
 
 
-def render(overview: Overview, now: float) -> str:
+def render(overview: Overview, now: float, curves: Curves = no_curves) -> str:
     runs = sorted(overview.runs, key=_urgency)
     return _template().render(
         overview=overview,
@@ -43,6 +54,7 @@ def render(overview: Overview, now: float) -> str:
         states=Counter(run.state for run in runs),
         ago=lambda then: units.duration(round(max(now - then, 0))).replace(" ", "\N{NBSP}"),
         now=now,
+        loss_lines=lambda run: _loss_lines(curves(run.run)),
     )
 
 
@@ -51,22 +63,31 @@ def _urgency(run: Snapshot) -> tuple[int, bool, str]:
     return _WORST_FIRST.index(run.state), not trouble, run.run
 
 
-def _sparkline(history: Sequence[Point], field: str, from_zero: bool = False) -> str:
-    """The points of an SVG polyline in a box of 100 by 100."""
-    points = [
-        (point.at, value)
-        for point in history
-        if (value := getattr(point, field)) is not None and math.isfinite(value)
+def _loss_lines(curves: Sequence[Curve]) -> list[str]:
+    return _polylines([piece for curve in curves if curve.name == "loss" for piece in curve.pieces])
+
+
+def _throughput_lines(history: Sequence[Point]) -> list[str]:
+    points = [(point.at, point.throughput) for point in history if point.throughput is not None]
+    return _polylines([points], from_zero=True)
+
+
+def _polylines(
+    pieces: Sequence[Sequence[tuple[float, float]]], *, from_zero: bool = False
+) -> list[str]:
+    """The points of an SVG polyline for each piece, in a box of 100 by 100."""
+    finite = [[point for point in piece if math.isfinite(point[1])] for piece in pieces]
+    if sum(map(len, finite)) < 2:
+        return []
+    xs, ys = zip(*chain(*finite), strict=True)
+    left, low = min(xs), 0 if from_zero else min(ys)
+    width, height = max(xs) - left or 1, max(ys) - low or 1
+    return [
+        " ".join(
+            f"{(x - left) / width * 100:.1f},{100 - (y - low) / height * 100:.0f}" for x, y in piece
+        )
+        for piece in finite
     ]
-    if len(points) < 2:
-        return ""
-    times, values = zip(*points, strict=True)
-    low = 0 if from_zero else min(values)
-    width, height = times[-1] - times[0] or 1, max(values) - low or 1
-    return " ".join(
-        f"{(at - times[0]) / width * 100:.1f},{100 - (value - low) / height * 100:.0f}"
-        for at, value in points
-    )
 
 
 @cache
@@ -82,6 +103,10 @@ def _template() -> "Template":
         lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
-    helpers = {"advice": advice, "phrases": phrases, "units": units, "sparkline": _sparkline}
-    environment.globals.update(helpers)
+    helpers = {
+        "advice": advice,
+        "phrases": phrases,
+        "units": units,
+    }
+    environment.globals.update(helpers, throughput_lines=_throughput_lines)
     return environment.get_template("status.html")

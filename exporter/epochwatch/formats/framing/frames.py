@@ -3,6 +3,7 @@
 from itertools import accumulate
 from struct import Struct
 
+_FEW_LINES = 32
 _SHAPES = bytes.maketrans(b"123456789\r", b"000000000\n")
 
 
@@ -12,30 +13,39 @@ def shape_of(text: str) -> bytes:
 
 
 class Frames:
-    """Values are cut from the frames in ASCII, which is faster. Offsets are the same in both."""
+    """Offsets are the same in a frame and in its shape."""
 
     def __init__(self, text: str, lines_before: int) -> None:
         narrow = text.encode("ascii", "replace")
-        if b"\r" in narrow and b"\n" in narrow and b"\r\n" in narrow:
+        redraws = b"\r" in narrow
+        self.lines = narrow.count(b"\n") if redraws else 0
+        if self.lines and b"\r\n" in narrow:
             text, narrow = text.replace("\r\n", "\n"), narrow.replace(b"\r\n", b"\n")
+        # Where each frame of a bar has a line of its own, empty frames would keep them apart.
+        if self.lines > _FEW_LINES and b"\n\r" in narrow:
+            text, narrow = text.replace("\n\r", "\n"), narrow.replace(b"\n\r", b"\n")
         self.shapes = narrow.translate(_SHAPES).split(b"\n")
         del self.shapes[-1]  # The text ends with a terminator.
-        self.lines = narrow.count(b"\n") if b"\r" in narrow else len(self.shapes)
+        self.lines = self.lines if redraws else len(self.shapes)
         self._text, self._narrow = text, narrow
         self._lengths = list(accumulate(map(len, self.shapes), initial=0))  # Of the frames before.
-        self._offset, self._line = 0, lines_before + 1
+        self._first_line = self._line = lines_before + 1
+        self._offset = 0
 
-    def ascii(self, index: int) -> str:
+    def text(self, index: int) -> str:
         lengths = self._lengths
-        return self._narrow[lengths[index] + index : lengths[index + 1] + index].decode()
+        return self._text[lengths[index] + index : lengths[index + 1] + index]
 
-    def unpack(self, index: int, layout: str) -> tuple[bytes, ...]:
-        """Cuts many frames at once, from this one on, by a `struct` format."""
-        return Struct(layout).unpack_from(self._narrow, self._lengths[index] + index)
-
-    def original(self, index: int) -> tuple[str, int]:
-        """A frame as it was written, and its line's number. Few need that, and ask in order."""
+    def line(self, index: int) -> int:
+        """The number of a frame's line. Frames are asked for in order."""
+        if self.lines == len(self.shapes):
+            return self._first_line + index
         start = self._lengths[index] + index
-        self._line += self._text.count("\n", self._offset, start)
+        if self._narrow.find(b"\n", self._offset, start) >= 0:  # Far quicker than counting none.
+            self._line += self._narrow.count(b"\n", self._offset, start)
         self._offset = start
-        return self._text[start : start + len(self.shapes[index])], self._line
+        return self._line
+
+    def unpack(self, index: int, format: str) -> tuple[bytes, ...]:
+        """Cuts many frames at once, from this one on, by a `struct` format."""
+        return Struct(format).unpack_from(self._narrow, self._lengths[index] + index)

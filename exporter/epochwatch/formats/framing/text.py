@@ -2,10 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 
-from epochwatch.formats.framing.containers import unwrapper
+from epochwatch.formats.framing.containers import Output, unwrapper
 
 MAX_LINE = 2**16
 
@@ -62,15 +62,20 @@ class TextFramer:
         self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         self._unwrap = unwrapper(head.decode(encoding, "replace"))
         self._records = _Splitter("\n")
-        self._frames = _Splitter("\r\n")
+        # A container's stdout and stderr each have their own unfinished line.
+        self._streams = (_Splitter("\r\n"), _Splitter("\r\n"))
+
+    @property
+    def in_container(self) -> bool:
+        return self._unwrap is not None
 
     @property
     def cut_lines(self) -> int:
-        return self._frames.cut + self._records.cut
+        return self._records.cut + self._streams[0].cut + self._streams[1].cut
 
     @property
     def mid_line(self) -> bool:
-        return bool(self._frames.held or self._records.held)
+        return bool(self._records.held or self._streams[0].held or self._streams[1].held)
 
     def feed(self, data: bytes) -> Iterator[str]:
         """The frames that are now complete, each with its terminator."""
@@ -82,23 +87,30 @@ class TextFramer:
 
     def _split(self, text: str) -> str:
         if not self._unwrap:
-            return self._frames.split(text)
+            return self._streams[0].split(text)
         records = self._records.split(text).replace("\r\n", "\n").split("\n")[:-1]
-        return "".join(self._frames.split(self._unwrap(r, not self._frames.held)) for r in records)
+        return "".join(_split_output(self._unwrap(record), self._streams) for record in records)
 
     def tail(self, *, whole: bool) -> str:
-        """The unterminated last frame."""
-        ahead = copy(self._frames)
-        text = ""
+        """The unterminated last frames."""
+        streams, text = [copy(stream) for stream in self._streams], ""
         if self._unwrap and self._records.held and whole:
-            text = ahead.split(self._unwrap(self._records.held, not ahead.held))
-        text = _clean(text + ahead.held)
-        return (text if whole else whole_words(text)) + "\r"
+            text = _split_output(self._unwrap(self._records.held), streams)
+        held = (_clean(stream.held) for stream in streams if stream.held)
+        return _clean(text) + "".join(
+            (each if whole else whole_words(each)) + "\r" for each in held
+        )
 
     def skip(self) -> None:
-        splitter = self._records if self._unwrap else self._frames
-        self._frames.held = self._records.held = ""
-        splitter.full = True
+        self._records.held = self._streams[0].held = self._streams[1].held = ""
+        (self._records if self._unwrap else self._streams[0]).full = True
+
+
+def _split_output(output: Output, streams: Sequence[_Splitter]) -> str:
+    """The runtime's time goes before each line that begins in its record."""
+    stream = streams[output.is_stderr]
+    stamped = output.time and not stream.held
+    return stream.split(f"{output.time} {output.text}" if stamped else output.text)
 
 
 def _clean(text: str) -> str:

@@ -51,7 +51,7 @@ class Discoverer:
             for path in sorted(set(self._logs(scan, wanted))):
                 self._emit(Discovered(path))
 
-    def _logs(self, scan: Scan, trainers: set[int]) -> Iterator[str]:
+    def _logs(self, scan: Scan, trainers: set[int]) -> Iterator[str]:  # noqa: C901
         carriers = (Role.FILTER, Role.RELAY)
         # Reading every process's role costs less than reading every process's descriptors.
         pids = [pid for pid in scan.pids() if pid in trainers or scan.role(pid) in carriers]

@@ -49,7 +49,7 @@ class ProcessProbe:
         self._pidfds = selectors.DefaultSelector()
         self._polled: set[Handle] = set()  # Those with no pidfd, whose zombies only /proc shows.
 
-    def round(self) -> None:
+    def round(self) -> None:  # noqa: C901
         if step := self._clock.step():
             self._handles.shift(step)
             for each in self._attempts.values():

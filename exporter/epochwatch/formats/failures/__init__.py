@@ -1,1 +1,0 @@
-"""Names what went wrong, with its line of evidence."""

@@ -1,0 +1,251 @@
+"""Takes each frame through its template to the tracker and the error finder."""
+
+import re
+from copy import copy
+from itertools import groupby
+from operator import attrgetter
+
+import msgspec
+from msgspec.structs import replace
+
+from epochwatch.events.log import Error, Event, Fault, MiddleSkipped, Origin, Saved
+from epochwatch.events.reading import TABULAR, Hints
+from epochwatch.formats.errors import ErrorFinder
+from epochwatch.formats.framing.frames import Frames, shape_of
+from epochwatch.formats.framing.tensorboard import Scalars
+from epochwatch.formats.knowledge.signatures import Signature, Strength
+from epochwatch.formats.progress import streaks
+from epochwatch.formats.progress.scene import Break
+from epochwatch.formats.progress.tracker import Tracker
+from epochwatch.formats.records import sources
+from epochwatch.formats.records.batches import Batch
+from epochwatch.formats.records.blocks import Block
+from epochwatch.formats.records.layout import Record
+from epochwatch.formats.records.lines import Piece
+from epochwatch.formats.records.templates import Template, Templates, plain, templates_for
+
+_FRAMES_AT_ONCE = 4096
+_SHORTEST_STREAK = 5
+_MAX_RANK_TAG = 40
+_TITLE_LINES = 5  # A header with no known name is one only at the top of its file.
+_BATCH, _PACKING, _HIDDEN = attrgetter("batch"), attrgetter("packing"), attrgetter("hidden")
+
+
+class Pipeline(msgspec.Struct):
+    hints: Hints
+    tracker: Tracker
+    errors: ErrorFinder
+    regex: re.Pattern[str] | None
+    lines: int = 0
+    _header: str | None = None
+    _block: Block | None = None
+    _label: str | None = None
+
+    @classmethod
+    def new(cls, hints: Hints) -> "Pipeline":
+        own = (Signature(c, Strength.ROOT, text.lower(), alone=True) for text, c in hints.failures)
+        regex = re.compile(hints.regex) if hints.regex else None
+        return cls(hints, Tracker.new(hints), ErrorFinder(tuple(own)), regex)
+
+    @property
+    def format(self) -> str | None:
+        format = self.tracker.announcer.format
+        return (None if format in TABULAR else self._label) or format
+
+    def take_events(self) -> list[Event]:
+        events, self.tracker.announcer.events = self.tracker.announcer.events, []
+        return events
+
+    def at_end(self, text: str, last: str) -> "Pipeline":
+        """A copy that has read some more frames, then an unterminated one, and holds nothing."""
+        if not (text or last or self._block or self.errors.open_traceback):
+            return self
+        ahead = self._copy()
+        ahead.read_text(text + last)
+        # A step that falls at the very end of a file was cut off, as on a full disk.
+        step = ahead._step
+        if step < self._step and last.endswith(f"{step}\r"):
+            ahead = self._copy()
+        ahead._end_block()
+        ahead.tracker.announcer.events += filter(None, [ahead.errors.open_traceback])
+        return ahead
+
+    @property
+    def _step(self) -> int:
+        leader = self.tracker.place.counters.leader
+        return leader.step or 0 if leader else 0
+
+    def _copy(self) -> "Pipeline":
+        return replace(
+            self, tracker=self.tracker.copy(), errors=copy(self.errors), _block=copy(self._block)
+        )
+
+    def skip(self) -> None:
+        self._end_block()
+        self.errors.note_advance()
+        self.tracker.place.scene.interrupt(Break.START)
+        self.tracker.place.epochs.open.whole = False
+        self.tracker.announcer.events.append(MiddleSkipped(Origin(self.lines)))
+
+    def read_scalars(self, event: Scalars) -> None:
+        self.lines += 1
+        for record in sources.from_event(event, self.hints, self.lines):
+            try:
+                self.tracker.read(record, None)
+            except Exception as error:
+                self.tracker.announcer.events.append(Fault(Origin(self.lines), error))
+
+    def read_text(self, text: str) -> None:
+        """Reads whole frames, each with its terminator."""
+        frames, at = Frames(text, self.lines), 0
+        while at < len(frames.shapes):
+            at = self._read_frames(frames, at, self._templates(frames, at))
+        self.lines += frames.lines
+
+    def _templates(self, frames: Frames, at: int) -> list[Template]:
+        """For the next frames. The list ends before one that the reader fails on."""
+        known = templates_for(self.hints, self._header)
+        found: list[Template] = []
+        try:
+            found.extend(map(known.__getitem__, frames.shapes[at : at + _FRAMES_AT_ONCE]))
+        except Exception:  # It is raised again, and reported, when that frame is read by itself.
+            return found
+        if known.hides and any(map(_HIDDEN, found)):
+            for n, template in enumerate(found):
+                if template.hidden:
+                    try:
+                        found[n] = known.reveal(
+                            template, frames.shapes[at + n], frames.text(at + n)
+                        )
+                    except Exception:
+                        return found[:n]
+        return found
+
+    def _read_frames(self, frames: Frames, at: int, templates: list[Template]) -> int:
+        """Reads on from a frame, until the templates run out or a new header outdates them."""
+        if not templates:
+            self._read_frame(None, frames.text(at), frames.line(at))
+            return at + 1
+        header = self._header
+        for batch, members in groupby(templates, _BATCH):
+            group = list(members)
+            if batch and len(group) > _SHORTEST_STREAK and not self.regex:
+                self._read_batch(batch, group, frames, at)
+                at += len(group)
+                continue
+            for template in group:
+                if template.matters or self._block or self.errors.attentive or self.regex:
+                    self._read_frame(template, frames.text(at), frames.line(at))
+                    if self._header != header:
+                        return at + 1
+                at += 1
+        return at
+
+    def _read_batch(self, batch: Batch, templates: list[Template], frames: Frames, at: int) -> None:
+        cells = streaks.Cells(batch, frames.unpack(at, "".join(map(_PACKING, templates))))
+        index, retry_at, delay = 0, 0, 1
+        for end in cells.ends_of_passes():
+            while index < end:
+                self._read_frame(templates[index], frames.text(at + index), frames.line(at + index))
+                index += 1
+                # The last frame of a pass is read by itself, for the values that it ends with.
+                if retry_at <= index < end - _SHORTEST_STREAK and self._may_streak():
+                    line = frames.line(at + index)
+                    taken = streaks.read(self.tracker, cells, index, end - 1, line)
+                    delay = 1 if taken else 2 * delay  # So refusals cost little, however many.
+                    index, retry_at = index + taken, index + delay
+
+    def _may_streak(self) -> bool:
+        return streaks.may_follow(self.tracker) and self.errors.calm and not self._block
+
+    def _read_frame(self, template: Template | None, frame: str, line: int) -> None:
+        try:
+            template = template or self._template_of(frame)
+            if self._block or template.unusual or self.errors.attentive:
+                self._read_unusual(template, frame, line)
+            else:
+                self._read_values(template, frame, line)
+        except Exception as error:  # One bad record must not cost the rest of the log.
+            self.tracker.announcer.events.append(Fault(Origin(line), error))
+
+    def _template_of(self, frame: str) -> Template:
+        known: Templates = templates_for(self.hints, self._header)
+        shape = shape_of(frame)
+        return known.reveal(known[shape], shape, frame)
+
+    def _read_unusual(self, template: Template, frame: str, line: int) -> None:
+        message, events = frame[template.start :], self.tracker.announcer.events
+        is_source = self.errors.in_traceback and message.startswith("    ") and not template.glued
+        if not (is_source or self._hold(template, frame, line)):
+            self._read_values(template, frame, line)
+            table = template.line.header
+            if table and (table.recognised or (line <= _TITLE_LINES and not self._header)):
+                self._header = plain(message).rstrip()
+        origin = Origin(line, self.tracker.place.clock.now)
+        if template.saved:
+            events.append(Saved(origin, frame[template.saved]))
+        if template.line.alarming or self.errors.attentive:
+            found = list(self.errors.read(frame, template.start, template.glued, origin))
+            events += found
+            if self.errors.open_traceback or any(isinstance(event, Error) for event in found):
+                self.tracker.place.scene.interrupt(Break.ERROR)
+
+    def _hold(self, template: Template, frame: str, line: int) -> bool:
+        """Whether a frame is part of a record that spans several."""
+        piece, start = template.line.piece, template.start
+        if not (self._block and self._block.add(piece, frame[start:])):
+            self._end_block()
+            if piece in (None, Piece.RULE) or template.line.header or self.regex:
+                return False
+            self._block = Block(piece, line, frame[:start])
+            self._block.add(piece, frame[start:])
+        if self._block.complete:
+            self._end_block()
+        return True
+
+    def _end_block(self) -> None:
+        if block := self._block:
+            self._block, text = None, block.text
+            try:
+                self._read_values(self._template_of(text), text, block.line)
+            except Exception as error:
+                self.tracker.announcer.events.append(Fault(Origin(block.line), error))
+
+    def _read_values(self, template: Template, frame: str, line: int) -> None:
+        tracker, scene = self.tracker, self.tracker.place.scene
+        advances = scene.advances
+        source = self._see_stamp(template, frame) if template.stamp else None
+        rank = frame[template.rank].strip()[:_MAX_RANK_TAG] if template.rank else None
+        if source:
+            tracker.announcer.note_clock(tracker.place.clock, line)
+        if rank:
+            tracker.note_rank(rank)
+        own = sources.from_regex(self.regex, frame, line) if self.regex else None
+        for record in [own] if own else _records(template, frame, line):
+            record.rank = rank
+            tracker.read(record, source)
+        if scene.advances > advances:
+            self.errors.note_advance()
+        # A step line that moves nothing may only look like a framework's.
+        if template.line.label and (scene.advances > advances or not template.batch):
+            self._label = self._label or template.line.label
+
+    def _see_stamp(self, template: Template, frame: str) -> str | None:
+        assert template.line.stamp
+        assert template.stamp
+        try:
+            value = template.line.stamp.convert(frame[template.stamp])
+        except ValueError:
+            return None  # It only looked like a date.
+        self.tracker.place.clock.see(template.line.stamp.source, value)
+        return template.line.stamp.source
+
+
+def _records(template: Template, frame: str, line: int) -> list[Record]:
+    records = []
+    for layout, cells in template.cuts:
+        try:
+            records.append(Record(layout, [convert(frame[span]) for span, convert in cells], line))
+        except ValueError:
+            continue  # It only looked like a number.
+    return records

@@ -1,0 +1,101 @@
+"""Turns what a record did into events."""
+
+import msgspec
+from msgspec import field
+
+from epochwatch.events import log
+from epochwatch.events.log import Event, Motion, Origin, Plan, When
+from epochwatch.events.reading import Phase
+from epochwatch.formats.progress.clock import Clock
+from epochwatch.formats.progress.outcome import Outcome, Subject
+from epochwatch.formats.progress.position import Positioner
+from epochwatch.formats.progress.scene import Break
+from epochwatch.formats.progress.sizes import NO_PLAN
+from epochwatch.formats.records.layout import Layout, Record, Trait
+
+
+class Announcer(msgspec.Struct):
+    events: list[Event] = field(default_factory=list)
+    format: str | None = None
+    _phase: Phase = Phase.STARTING
+    _plan: Plan = NO_PLAN
+    _clock_source: str | None = None
+    _ended_unseen: bool = False  # A bar that is only drawn at exit comes after the end marker.
+
+    def announce(
+        self, record: Record, outcome: Outcome, place: Positioner, stamp: str | None
+    ) -> None:
+        layout, events, motion = record.layout, self.events, outcome.motion
+        moved = motion and motion is not Motion.STILL
+        time = place.clock.date(stamp) if moved else place.clock.now
+        origin = Origin(record.line, time, record.rank, outcome.rule)
+        self.note_clock(place.clock, record.line)
+        events += outcome.events
+        self._phase_change(layout, outcome, place, origin)
+        if motion:
+            self._progress(layout, motion, place, origin)
+        if record.rank is not None and outcome.rule and not layout.validation:
+            events.append(log.RankAt(origin, outcome.epoch, outcome.step))
+        if outcome.roles or (
+            Trait.SCORED in layout.traits and outcome.subject is not Subject.OTHER
+        ):
+            events.append(_measured(record, outcome, origin, started=bool(place.scene.advances)))
+        if (plan := place.epochs.sizes.plan) is not self._plan:
+            self._plan = plan
+            events.append(log.Planned(origin, plan))
+        if outcome.rule or outcome.subject is Subject.TRAINING:
+            events += place.epochs.news(origin)
+        if self._ended_unseen or Trait.ENDS in layout.traits:
+            self._end(layout, place, origin)
+
+    def note_clock(self, clock: Clock, line: int) -> None:
+        if clock.source != self._clock_source:
+            self._clock_source = clock.source
+            self.events.append(log.ClockSet(Origin(line, clock.now, rule=clock.source or "")))
+
+    def _phase_change(
+        self, layout: Layout, outcome: Outcome, place: Positioner, origin: Origin
+    ) -> None:
+        phase, scene = self._phase, place.scene
+        if Trait.SAVING in layout.traits and scene.advances:
+            phase = Phase.SAVING
+        elif outcome.motion is Motion.ADVANCE:
+            phase = Phase.TRAINING
+        elif outcome.subject is Subject.EVALUATION and (scene.advances or layout.bar):
+            phase = Phase.EVALUATING
+        elif Trait.STARTS in layout.traits and scene.ended:
+            phase = Phase.STARTING
+        if phase is not self._phase:
+            self._phase, is_over = (
+                phase,
+                phase is Phase.EVALUATING and Trait.SCORED in layout.traits,
+            )
+            self.events.append(log.PhaseEntered(origin, phase, earlier=is_over))
+
+    def _progress(self, layout: Layout, motion: Motion, place: Positioner, origin: Origin) -> None:
+        scene, interruption = place.scene, place.scene.interruption
+        if motion is Motion.ADVANCE:
+            if interruption is Break.START:
+                self.events.append(log.Started(origin))
+            scene.advance()
+            if layout.has_loss or not self.format:
+                self.format = layout.format
+        if motion is not Motion.STILL and origin.time is not None:
+            place.epochs.open.note_time(origin.time)
+        self.events.append(log.Progress(origin, motion, place.position, interruption is not None))
+
+    def _end(self, layout: Layout, place: Positioner, origin: Origin) -> None:
+        if place.scene.advances and (layout.bar or Trait.ENDS in layout.traits):
+            place.scene.end()
+            self.events.append(log.Ended(origin))
+        self._ended_unseen = not place.scene.advances
+
+
+def _measured(record: Record, outcome: Outcome, origin: Origin, *, started: bool) -> log.Measured:
+    layout, when = record.layout, When.CURRENT
+    if outcome.subject is Subject.LATE:
+        when = When.LATE
+    elif not (started or outcome.motion or outcome.roles):
+        when = When.EARLY
+    names = layout.names_in_evaluation if outcome.subject is Subject.EVALUATION else layout.names
+    return log.Measured(origin, names, record.values, outcome.roles, when)

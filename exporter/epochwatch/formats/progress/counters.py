@@ -1,0 +1,106 @@
+"""The series of whole numbers that could be the step, and how each behaves."""
+
+from enum import StrEnum, auto
+from functools import lru_cache
+
+import msgspec
+
+from epochwatch.formats.progress.scene import Scene
+from epochwatch.formats.records.layout import Field, Layout, Record, Trait
+
+STEADY = 2  # Rises by one stride, after which a number is taken to count something.
+
+
+class Sign(StrEnum):
+    """Something that a counter's lines have shown. It is never taken back."""
+
+    LOSS = auto()
+    LABEL = auto()  # An epoch, or a word such as "train".
+    RESULT = auto()
+    LOSS_FOLLOWS = auto()
+    OPENS_EPOCH = auto()
+    BEFORE_FIRST_EPOCH = auto()
+    SLOWER_THAN_EPOCHS = auto()
+
+
+_CONVINCING = frozenset((Sign.LOSS, Sign.LABEL, Sign.LOSS_FOLLOWS))
+
+
+class Purpose(StrEnum):
+    UNSTATED = auto()
+    VALIDATION = auto()
+    PREPARATION = auto()
+
+
+def purpose_of(layout: Layout) -> Purpose:
+    if layout.validation:
+        return Purpose.VALIDATION
+    return Purpose.PREPARATION if Trait.PREPARATION in layout.traits else Purpose.UNSTATED
+
+
+@lru_cache(maxsize=1024)
+def signs_of(layout: Layout) -> frozenset[Sign]:
+    shown = {
+        Sign.LOSS: layout.has_loss,
+        Sign.LABEL: (layout.training or "epoch" in layout.at) and not layout.validation,
+        Sign.RESULT: Trait.SCORED in layout.traits and not layout.bar,
+    }
+    return frozenset(sign for sign, is_shown in shown.items() if is_shown)
+
+
+def is_convincing(signs: frozenset[Sign]) -> bool:
+    return not signs.isdisjoint(_CONVINCING)
+
+
+class Counter(msgspec.Struct):
+    field: Field
+    purpose: Purpose
+    total: int | None
+    bar: bool
+    signs: frozenset[Sign] = frozenset()
+    layout: Layout | None = None  # Of its latest record.
+    line: int = 0
+
+    step: int | None = None
+    done: int = 0  # Over all its passes.
+    stride: int = 0  # Its latest rise.
+    steady_rises: int = 0  # By the same stride, up to `STEADY`.
+    passes: int = 1
+    moved_in_epoch: int = 0  # By the scene's count, as is `began_after_break`.
+    began_after_break: int = 0
+    seconds_a_step: float = 0  # As a bar shows it, while it is not the step.
+
+    @property
+    def convincing(self) -> bool:
+        return is_convincing(self.signs)
+
+    @property
+    def over(self) -> bool:
+        return self.total is not None and (self.step or 0) + max(self.stride, 1) > self.total
+
+    def see(self, record: Record) -> None:
+        self.line = record.line
+        if record.layout is not self.layout:
+            self.layout = record.layout
+            self.signs |= signs_of(record.layout)
+
+    def count(self, step: int, scene: Scene, *, new_pass: bool) -> int:
+        """Moves it to a step, and returns how many steps that took."""
+        last, self.step = self.step, step
+        if last is None or new_pass:
+            # The steps after the last line of a pass went unlogged.
+            unlogged = (self.total or 0) - (last or 0)
+            made = step + (unlogged if last and 0 < unlogged <= self.stride else 0)
+            self.passes += last is not None
+            self.began_after_break = scene.breaks
+        else:
+            made = max(step - last, 0)
+            self.note_rise(made)
+        self.done += made
+        self.moved_in_epoch = scene.epochs_begun
+        return made
+
+    def note_rise(self, rise: int) -> None:
+        if rise and self.steady_rises < STEADY:
+            self.steady_rises = self.steady_rises + 1 if rise == self.stride else 1
+        self.stride = rise or self.stride

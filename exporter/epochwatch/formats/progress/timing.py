@@ -1,0 +1,145 @@
+"""Puts the times, rates and sample counts of a record into its epoch's tally and the clock."""
+
+import math
+
+import msgspec
+
+from epochwatch.events.log import Scope
+from epochwatch.formats.progress.clock import ELAPSED, EPOCH_TIMES, STEP_TIMES, Clock
+from epochwatch.formats.progress.epochs import Epochs
+from epochwatch.formats.records.layout import Record, Trait
+
+_MAX_FALLS = 3  # A timer may be reset after warm-up. One that keeps falling is each step's own.
+
+
+def _amount(record: Record, meaning: str) -> float | None:
+    index = record.layout.at.get(meaning)
+    return (
+        record.values[index] if index is not None and 0 <= record.values[index] < math.inf else None
+    )
+
+
+def _samples(record: Record) -> tuple[float | None, bool]:
+    """A record's count of samples, and whether its name says that it is a running total."""
+    seen = _amount(record, "samples_seen")
+    return (_amount(record, "samples"), False) if seen is None else (seen, True)
+
+
+class Timing(msgspec.Struct):
+    elapsed: float | None = None  # The latest on a step's line.
+    falls: int = 0
+    step_times: float = 0
+    _last_samples: float | None = None
+
+    def on_step(self, epochs: Epochs, clock: Clock, record: Record, made: int) -> None:
+        tally = epochs.open
+        if rate := _amount(record, "samples_per_second"):
+            tally.paces += 1 / rate
+            tally.rates += 1
+        if (elapsed := _amount(record, "elapsed_seconds")) is None:
+            self._add_step_times(clock, record, made)
+        elif not tally.summarised:
+            self._elapsed(epochs, clock, record, elapsed)
+        if (time := _amount(record, "time")) is not None:
+            self._time(epochs, record, time)
+        if tally.step == tally.total and "time_at_end" in record.layout.at:
+            tally.own_time = _amount(record, "time_at_end")
+            _add_epoch_time(epochs, clock)
+        tally.own_time = _amount(record, "epoch_duration_seconds") or tally.own_time
+        self._count_samples(epochs, record)
+
+    def _add_step_times(self, clock: Clock, record: Record, made: int) -> None:
+        rate = _amount(record, "steps_per_second")
+        if seconds := _amount(record, "seconds_per_step") or (rate and 1 / rate):
+            self.step_times += made * seconds
+            if self.step_times < math.inf:
+                clock.see(STEP_TIMES, self.step_times)
+
+    def _time(self, epochs: Epochs, record: Record, time: float) -> None:
+        tally = epochs.open
+        if tally.time is None:
+            tally.first_time = time
+        elif time < tally.time:
+            tally.first_time = None
+        tally.time = time
+        if record.layout.format in ("csv", "table"):
+            # Where an epoch has one row, the time in it is the epoch's.
+            tally.summary_time = None
+            if tally.lines == 1 and epochs.conventions.one_line:
+                epochs.note_summary_time(time, likely_total=False)
+
+    def _count_samples(self, epochs: Epochs, record: Record) -> None:
+        tally, (samples, total) = epochs.open, _samples(record)
+        if samples is None:
+            return
+        # A count that stays the same from step to step is a batch's.
+        running = samples != self._last_samples or tally.samples is not None
+        if tally.lines == 1 or (tally.step == tally.total and running):
+            epochs.note_samples(samples, total=total)
+        else:
+            tally.samples = None
+        self._last_samples = samples
+
+    def _elapsed(self, epochs: Epochs, clock: Clock, record: Record, elapsed: float) -> None:
+        tally, bar = epochs.open, record.layout.bar
+        if tally.lines == 1 and tally.step == tally.total and not bar:
+            epochs.note_summary_time(elapsed, likely_total=True)  # The epoch's only line.
+            _add_epoch_time(epochs, clock)
+            return
+        if tally.elapsed is None:
+            tally.elapsed_base = self._base(epochs, elapsed, bar=bar)
+        elif elapsed < tally.elapsed and not bar:
+            self.falls += 1
+            tally.elapsed = None
+        if self.falls >= _MAX_FALLS:
+            tally.elapsed = None
+            return
+        tally.elapsed = self.elapsed = max(elapsed, tally.elapsed or 0)
+        clock.see(ELAPSED, self.elapsed)
+
+    def _base(self, epochs: Epochs, elapsed: float, *, bar: bool) -> float | None:
+        """What the timer showed when the epoch began."""
+        last = self.elapsed
+        if (last is not None and elapsed < last) or (
+            bar and epochs.conventions.scope is Scope.EPOCH
+        ):
+            return 0
+        if last is not None and epochs.recent:
+            return last
+        return 0 if bar or epochs.nth <= 1 else None
+
+
+def on_summary(epochs: Epochs, clock: Clock, record: Record, *, labelled: bool) -> None:
+    """For a line of results with no step. It is `labelled` if it names its epoch."""
+    tally, layout = epochs.open, record.layout
+    tally.results += layout.has_loss
+    if labelled and tally.step is not None and (layout.has_loss or layout.timed):
+        # Against a known total, a line with only an epoch may still be one of the steps'.
+        tally.summarised |= not tally.total or tally.bar or epochs.conventions.scope is Scope.RUN
+    _note_duration(epochs, record, labelled=labelled)
+    if labelled:
+        samples, total = _samples(record)
+        if samples is not None:
+            epochs.note_samples(samples, total=total)
+        tally.own_rate = _amount(record, "samples_per_second") or tally.own_rate
+    _add_epoch_time(epochs, clock)
+
+
+def _note_duration(epochs: Epochs, record: Record, *, labelled: bool) -> None:
+    tally, layout = epochs.open, record.layout
+    if (own := _amount(record, "epoch_duration_seconds")) is not None:
+        tally.own_time, tally.summarised = own, True
+        return
+    time = _amount(record, "time")
+    elapsed = _amount(record, "elapsed_seconds") if time is None else None
+    of_epoch = (
+        labelled or Trait.OPENS_WITH_TIME in layout.traits or (layout.has_loss and not tally.step)
+    )
+    if of_epoch and (time, elapsed) != (None, None):
+        epochs.note_summary_time(time or elapsed or 0, likely_total=time is None)
+
+
+def _add_epoch_time(epochs: Epochs, clock: Clock) -> None:
+    tally = epochs.open
+    if tally.lines <= 1 and (duration := tally.printed_duration(epochs.conventions)):
+        clock.see(EPOCH_TIMES, epochs.seconds_done + duration)

@@ -1,0 +1,114 @@
+"""Reads many plain step lines at once, a column at a time."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import repeat
+from operator import add, truediv
+
+import msgspec
+
+from epochwatch.events import Value
+from epochwatch.events.log import Interest
+from epochwatch.formats.records.layout import Layout, Trait
+from epochwatch.formats.records.lines import Line
+from epochwatch.formats.records.values import Convert, date
+
+_LONGEST_DATE = len("2026-03-12 14:22:09.301000")
+_IRREGULAR = frozenset(("samples", "epoch_duration_seconds", "nan_steps", "step_total"))
+_IRREGULAR_TRAITS = frozenset((Trait.VALIDATION, Trait.ENDS, Trait.SAVING, Trait.FRACTIONAL))
+# Of the others, only the last line's value matters, unless it has a curve.
+_READ_ON_EVERY_LINE = frozenset(
+    (
+        "step",
+        "epoch",
+        "total",
+        "loss",
+        "gradient_norm",
+        "samples_per_second",
+        "elapsed_seconds",
+        "time",
+    )
+)
+STAMP = -1  # In place of a field's index.
+
+
+class Batch(Value, frozen=True):
+    """What the lines have in common that differ only in where their values lie."""
+
+    layout: Layout
+    columns: tuple[tuple[int, Convert], ...]  # By field's index, in their order on the line.
+    source: str | None  # The kind of the stamp.
+
+
+_batch = lru_cache(maxsize=256)(Batch)  # One object for each, since frames are grouped by them.
+
+
+def batch_of(
+    line: Line,
+    cells: Sequence[tuple[slice, Convert]],
+    stamp: slice | None,
+    length: int,
+    wanted: tuple[str, ...],
+) -> tuple[Batch | None, str]:
+    """A plain step line's batch, and the `struct` format that cuts its values out."""
+    layout = line.statements[0].layout
+    if line.rank or not (indexes := _columns(layout, wanted)):
+        return None, ""
+    cut = [(cells[index][0], index, cells[index][1]) for index in indexes]
+    if line.stamp and stamp:
+        cut.append((stamp, STAMP, line.stamp.convert))
+    packing, end, columns = "", 0, []
+    for span, index, convert in sorted(cut, key=lambda each: each[0].start):
+        if span.start < end:
+            return None, ""
+        packing, end = f"{packing}{span.start - end}x{span.stop - span.start}s", span.stop
+        columns.append((index, convert))
+    batch = _batch(layout, tuple(columns), line.stamp and line.stamp.source)
+    return batch, f"{packing}{length + 1 - end}x"
+
+
+@lru_cache(maxsize=1024)
+def _columns(layout: Layout, wanted: tuple[str, ...]) -> tuple[int, ...]:
+    """The fields that are read from every line of a batch. With none, the layout makes no batch."""
+    regular = _IRREGULAR.isdisjoint(layout.at) and _IRREGULAR_TRAITS.isdisjoint(layout.traits)
+    if len(layout.counters) != 1 or layout.special or not regular:
+        return ()
+    names = layout.names
+    # Without an elapsed time, the steps' own times may be the clock.
+    paces = () if "elapsed_seconds" in layout.at else ("seconds_per_step", "steps_per_second")
+    return tuple(
+        index
+        for index, (field, name) in enumerate(zip(layout.fields, names.names, strict=True))
+        if field.meaning in (*_READ_ON_EVERY_LINE, *paces)
+        or name in wanted
+        or (name and names.interests[index] <= Interest.RESULT)
+    )
+
+
+def read_column(convert: Convert, cells: Sequence[bytes]) -> list[float]:
+    """Equal to converting each cell by itself."""
+    with suppress(msgspec.DecodeError):  # JSON has no 007 and no nan.
+        if convert is float:
+            return msgspec.json.decode(b"[%b]" % b",".join(cells), type=list[float])
+        if convert is date and len(cells[0]) <= _LONGEST_DATE and len(set(map(len, cells))) == 1:
+            return _dates(cells)
+    known = {cell: convert(cell.decode()) for cell in set(cells)}
+    return list(map(known.__getitem__, cells))
+
+
+def _dates(cells: Sequence[bytes]) -> list[float]:
+    """Reads the digits of each date as one number: a minute, which many share, and a remainder."""
+    digits = b"\n".join(cells).translate(None, b"-/. T_:,").replace(b"\n", b",")
+    numbers = msgspec.json.decode(b"[%b]" % digits, type=list[int])
+    if numbers != sorted(numbers):
+        raise ValueError("the dates are out of order")
+    second, at = 10 ** len(cells[0][20:]), 0
+    ticks: list[int] = []
+    while at < len(numbers):
+        end = bisect_left(numbers, (numbers[at] // (100 * second) + 1) * 100 * second, at)
+        shift = int(date(cells[end - 1][:19].decode())) - numbers[end - 1] // second
+        ticks += map(add, numbers[at:end], repeat(shift * second))
+        at = end
+    return list(map(truediv, ticks, repeat(second)))

@@ -1,0 +1,182 @@
+"""The cache from a frame's shape to where its values lie.
+
+A shape is a frame with every digit as 0. Most frames of a log share a few shapes, and so their
+values lie at the same offsets.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate, chain
+from operator import itemgetter
+from typing import ClassVar
+
+from epochwatch.events import Value
+from epochwatch.events.reading import Hints
+from epochwatch.formats.records.batches import Batch, batch_of
+from epochwatch.formats.records.layout import Layout, Span
+from epochwatch.formats.records.lines import NOTHING, Analyser, Line, Piece
+from epochwatch.formats.records.values import Convert
+
+_CACHE_BYTES = 6 * 2**20
+_ENTRY_BYTES = 600
+_SLOT_BYTES = 150
+# What varies from line to line and changes no meaning: a long fraction, padding, a bar's cells.
+_SLACK = re.compile(r"\.0000(0++)|(?<=[^ ]) {4}( ++)|%\|([?#0 ]++)(?=\|)")
+# Outside the cells of a tqdm bar, which change with every frame.
+_MASKED = re.compile(r"%\|[^|]{0,400}\||(?<=[</ ])\?(?=,|it/s)|(\?++)")
+_SIGNS = str.maketrans("：，（）【】＝│┃", ":,()[]=||")  # noqa: RUF001
+_SYMBOL = re.compile(r"[^\w\0-\x7f]|(?![0-9])\d")
+
+Cut = tuple[Layout, tuple[tuple[slice, Convert], ...]]
+
+
+class Template(Value, frozen=True):
+    """A `Line`, with the offsets of one shape."""
+
+    line: Line
+    cuts: tuple[Cut, ...] = ()
+    stamp: slice | None = None
+    rank: slice | None = None
+    saved: slice | None = None
+    start: int = 0
+    glued: int = 0
+    batch: Batch | None = None
+    packing: str = ""  # The `struct` format that cuts its batch's values from the frame.
+    hidden: tuple[slice, ...] = ()  # Where the shape hides what a name needs: é, or the 5 of top5.
+    unusual: bool = False  # It needs more than its values read.
+    matters: bool = False  # It is unusual, or has values or a time.
+
+
+_NOTHING = Template(NOTHING)
+
+
+class Templates(dict[bytes, Template]):
+    """For one set of hints, under one table's header. Logs share it."""
+
+    _filled: ClassVar[dict[int, "Templates"]] = {}
+    _bytes: ClassVar[int] = 0
+
+    def __init__(self, hints: Hints, header: str | None) -> None:
+        self._analyser = Analyser(hints, header)
+        self.hides = False  # Some template of it does.
+        self._wanted = hints.scalars
+        self._lines: dict[str, Line] = {}
+        self._revealed: dict[object, Template] = {}
+
+    def __missing__(self, shape: bytes) -> Template:
+        text = shape.decode()
+        masked = [slice(*m.span()) for m in _MASKED.finditer(text) if m[1]] if "?" in text else []
+        template = self[shape] = (
+            Template(NOTHING, hidden=tuple(masked)) if masked else self._make(text)
+        )
+        self.hides |= bool(template.hidden)
+        self._count(template, len(text))
+        return template
+
+    def reveal(self, template: Template, shape: bytes, frame: str) -> Template:
+        """The template for a frame whose shape hides something: first letters, then digits."""
+        hidden: tuple[slice, ...] = ()
+        key: object = shape
+        while template.hidden:
+            hidden, key = hidden + template.hidden, (key, itemgetter(*template.hidden)(frame))
+            if not (known := self._revealed.get(key)):
+                text = _unmasked(shape.decode(), frame, hidden)
+                known = self._make(text, with_digits=bool(template.line.statements))
+                self._count(known, 2 * len(text))
+                self._revealed[key] = known
+            template = known
+        return template
+
+    def _make(self, text: str, *, with_digits: bool = False) -> Template:
+        """Shapes that differ only in slack are analysed once, as their skeleton."""
+        slack = [m.span(m.lastindex or 0) for m in _SLACK.finditer(text)] if "0" in text else []
+        skeleton = (_without(text, slack) if slack else text).rstrip()
+        if not (line := self._lines.get(skeleton)):
+            line = self._lines[skeleton] = self._analyser.line(skeleton)
+        if line is NOTHING:
+            return _NOTHING
+        return _template(line, _stretch(slack), len(text), self._wanted, with_digits=with_digits)
+
+    def _count(self, template: Template, length: int) -> None:
+        slots = len(template.cuts[0][1]) if template.cuts else 0
+        Templates._bytes += 2 * length + _ENTRY_BYTES + slots * _SLOT_BYTES
+        if Templates._bytes > _CACHE_BYTES:
+            while Templates._filled:
+                _, full = Templates._filled.popitem()
+                full.clear()
+                full._lines.clear()
+                full._revealed.clear()
+            Templates._bytes = 0
+        Templates._filled[id(self)] = self
+
+
+templates_for = lru_cache(maxsize=256)(Templates)
+
+
+def plain(text: str) -> str:
+    """Keeps letters and digits, and makes any other sign an ASCII one."""
+    return text if text.isascii() else _SYMBOL.sub("?", text.translate(_SIGNS))
+
+
+def _unmasked(shape: str, frame: str, hidden: tuple[slice, ...]) -> str:
+    letters = list(shape)
+    for span in hidden:
+        letters[span] = plain(frame[span])
+    return "".join(letters)
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    edges = [0, *chain(*spans), len(text)]
+    return "".join(map(text.__getitem__, map(slice, edges[::2], edges[1::2])))
+
+
+def _stretch(slack: list[Span]) -> Callable[[Span], slice]:
+    """From a span of the skeleton to that of the text."""
+    if not slack:
+        return lambda span: slice(*span)
+    dropped = list(accumulate((end - start for start, end in slack), initial=0))
+    places = [end - before for (_, end), before in zip(slack, dropped[1:], strict=True)]
+    return lambda span: slice(
+        span[0] + dropped[bisect_right(places, span[0])],
+        span[1] + dropped[bisect_right(places, span[1])],
+    )
+
+
+def _template(
+    line: Line,
+    place: Callable[[Span], slice],
+    length: int,
+    wanted: tuple[str, ...],
+    *,
+    with_digits: bool,
+) -> Template:
+    keys = [slot.key for each in line.statements for slot in each.slots if slot.key]
+    if keys and not with_digits:
+        return Template(line, hidden=tuple(map(place, keys)))
+    cuts = tuple(
+        (each.layout, tuple((place(slot.span), slot.convert) for slot in each.slots))
+        for each in line.statements
+    )
+    stamp = place(line.stamp.span) if line.stamp else None
+    unusual = bool(
+        line.alarming or line.saved or line.header or line.piece not in (None, Piece.RULE)
+    )
+    plain_line = len(cuts) == 1 and not unusual
+    batch, packing = batch_of(line, cuts[0][1], stamp, length, wanted) if plain_line else (None, "")
+    message = place((line.start, line.glued))
+    rank, saved = (place(span) if span else None for span in (line.rank, line.saved))
+    return Template(
+        line=line,
+        cuts=cuts,
+        stamp=stamp,
+        rank=rank,
+        saved=saved,
+        start=message.start,
+        glued=message.stop,
+        batch=batch,
+        packing=packing,
+        unusual=unusual,
+        matters=bool(unusual or cuts or stamp),
+    )

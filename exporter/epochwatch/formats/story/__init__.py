@@ -1,1 +1,0 @@
-"""Stage three: fields in, the course of the training out."""

@@ -1,0 +1,58 @@
+"""How fast a log advances by its own clock, and its longest recent gap."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from operator import sub
+
+import msgspec
+
+from epochwatch.runs import gaps
+
+_WINDOW = 32
+
+
+class Cadence(msgspec.Struct):
+    last: float | None = None  # When it last advanced.
+    recent_gaps: gaps.Gaps = ()
+    _marks: tuple[tuple[float, float], ...] = ()  # The first advances of the last two windows.
+    _latest: tuple[float, float] = (0, 0)
+
+    def add(self, time: float, done: float | None) -> None:
+        """An advance, with the steps done by then if those are counted."""
+        self._add_gap(0 if self.last is None else time - self.last, time)
+        if done:
+            self._mark(time, done)
+
+    def extend(self, times: Sequence[float], steps: Sequence[float], base: int) -> None:
+        """The same for many, in order. A step plus `base` is the steps done."""
+        at = 0
+        while at < len(times):  # Within one hour, only the longest gap matters.
+            end = max(bisect_left(times, (times[at] // gaps.HOUR + 1) * gaps.HOUR, at), at + 1)
+            before = times[at] if self.last is None else self.last
+            self._add_gap(max(map(sub, times[at:end], (before, *times[at:end]))), times[end - 1])
+            at = end
+        last = min(bisect_left(times, times[-1] // _WINDOW * _WINDOW), len(times) - 1)
+        earlier = bisect_left(times, times[max(last - 1, 0)] // _WINDOW * _WINDOW)
+        for index in (earlier, last, -1):
+            self._mark(times[index], base + steps[index])
+
+    def _add_gap(self, gap: float, until: float) -> None:
+        self.last = until
+        if gap > 0:
+            self.recent_gaps = gaps.with_gap(self.recent_gaps, gap, until)
+
+    def _mark(self, time: float, done: float) -> None:
+        if not self._marks or time // _WINDOW != self._marks[-1][0] // _WINDOW:
+            self._marks = (*self._marks[-1:], (time, done))
+        self._latest = (time, done)
+
+    def interrupt(self) -> None:
+        """The time until the next advance is no gap of the training's own."""
+        self.last, self._marks = None, ()
+
+    @property
+    def steps_per_second(self) -> float | None:
+        """Over at least some seconds, since timestamps are coarse."""
+        now, done = self._latest
+        then, earlier = self._marks[0] if self._marks else self._latest
+        return (done - earlier) / (now - then) if now - then >= _WINDOW / 4 else None
