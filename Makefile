@@ -89,10 +89,11 @@ test-slurm: .venv/installed-dev
 test-frameworks: .venv/installed-dev .tools/training/installed
 	$(BIN)/pytest -m frameworks tests/frameworks
 
-.tools/training/installed:
+.tools/training/installed: Makefile
 	$(call make_venv,.tools/training)
 	.tools/training/bin/pip install --quiet torch==2.13.0
-	.tools/training/bin/pip install --quiet lightning transformers accelerate keras tensorboard tqdm
+	.tools/training/bin/pip install --quiet lightning transformers accelerate keras tensorboard tqdm \
+		trl stable-baselines3
 	@touch $@
 
 FUZZ_SECONDS ?= 300
