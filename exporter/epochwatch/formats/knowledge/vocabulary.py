@@ -81,7 +81,8 @@ PREPARATION = _words(
 NOT_COUNTERS = _words(
     """pid port rank gpu cuda worker node process thread seed line errno code size memory mem
     version attempt retry heartbeat uptime device layer block stage class shard file files id
-    patience counter run tokens bytes params parameters"""
+    patience counter run tokens bytes params parameters running pending waiting requests
+    image images"""
 )
 REWARDS = _words("reward rewards rew return returns recompensa récompense награда 奖励")
 # What a run's owner watches.
@@ -91,7 +92,7 @@ SCORES = REWARDS | _words(
     mape success exactitude precisión точность 准确率 精度 정확도"""
 )
 # A loss, if the training set's. Which of them is minimised is not said.
-ERRORS = _words("rmse mse mae l2 l1 xent")
+ERRORS = _words("rmse mse mae l2 l1")
 NOT_A_LOSS = _words(
     "scale scaler scaling weight weights coef coeff factor lambda type fn ratio std time reader"
 )
@@ -127,7 +128,7 @@ ROWS = (
     Row("timesteps", "step", 5.5, "total timesteps"),
     Row("step", "step", 5,
         "step,iter,iteration,itr,it,steps,iters,iterations,current steps,step num,iter num,niter,"
-        "paso,iteración,étape,itération,schritt,шаг,итерация,步,步数,迭代,ステップ,스텝"),
+        "paso,iteración,étape,itération,schritt,шаг,итерация,步,步数,次数,迭代,ステップ,스텝"),
     Row("batch", "step", 4,
         "batch,batches,batch idx,batch id,batch index,batch num,minibatch,update,updates,round,"
         "timesteps,timestep,num timesteps,lote,батч,批次"),
@@ -148,7 +149,7 @@ ROWS = (
     Row("mean loss", "loss", 5.5,
         _all("avg,average,averaged,mean,running,epoch,smoothed", "loss")
         + ",loss avg,loss epoch,loss mean"),
-    Row("cost", "loss", 4, "cost,cross entropy,crossentropy,nll,logloss,mlogloss,objective"),
+    Row("cost", "loss", 4, "cost,cross entropy,crossentropy,xent,nll,logloss,mlogloss,objective"),
     Row("learning rate", "learning_rate", 6,
         "lr,l r,lr 0,learning rate,lrate,current lr,cur lr,学习率"),
     Row("gradient norm", "gradient_norm", 6, "grad norm,gradient norm,gnorm,g norm,gradnorm"),

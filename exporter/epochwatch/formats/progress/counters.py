@@ -21,6 +21,7 @@ class Sign(StrEnum):
     OPENS_EPOCH = auto()
     BEFORE_FIRST_EPOCH = auto()
     SLOWER_THAN_EPOCHS = auto()
+    UP_AND_DOWN = auto()  # It fell, while another counter of its line rose on each line.
 
 
 _CONVINCING = frozenset((Sign.LOSS, Sign.LABEL, Sign.LOSS_FOLLOWS))
@@ -65,6 +66,7 @@ class Counter(msgspec.Struct):
     done: int = 0  # Over all its passes.
     stride: int = 0  # Its latest rise.
     steady_rises: int = 0  # By the same stride, up to `STEADY`.
+    rises_in_a_row: int = 0  # On its latest lines, while it is not the step.
     passes: int = 1
     moved_in_epoch: int = 0  # By the scene's count, as is `began_after_break`.
     began_after_break: int = 0

@@ -89,6 +89,7 @@ STEP_FEATURES: tuple[Feature[Counter], ...] = (
     Feature("announced at 0, and no more", -10,
             lambda counter, *_: not (counter.done or counter.total or counter.bar)
             and counter.signs <= {Sign.RESULT, Sign.LOSS_FOLLOWS}),
+    Feature("the length of what another counts", -6, _shows(Sign.UP_AND_DOWN)),
     Feature("outlasts a bar that is over", 0.5, _outlasts),
     Feature("comes round again", 0.75,
             lambda counter, leader, _: counter.passes > 1 and Sign.LOSS not in counter.signs

@@ -64,7 +64,14 @@ class StepRole(msgspec.Struct):
                 step, self._latest = int(value), counter
             elif counter.field.prior:
                 other = other or counter
+        if leader and other and step is not None and step < (leader.step or 0):
+            self._note_fall(leader, other)
         return Counted(step, self.leader is not leader, other, rose)
+
+    def _note_fall(self, leader: Counter, other: Counter) -> None:
+        """In `Episode 7, steps 31` the steps are a length. The next episode takes over."""
+        if other.rises_in_a_row >= STEADY and leader.field.prior != PINNED:
+            leader.signs |= {Sign.UP_AND_DOWN}
 
     def _series(
         self, each: CounterField, record: Record, scene: Scene, *, new_epoch: bool
@@ -100,6 +107,8 @@ class StepRole(msgspec.Struct):
         if last is not None and scene.epochs_begun - counter.moved_in_epoch > 1:
             counter.signs |= {Sign.SLOWER_THAN_EPOCHS}
         counter.count(step, scene, new_pass=step < (last or 0))
+        rose = last is not None and step > last
+        counter.rises_in_a_row = min(counter.rises_in_a_row + 1, STEADY) if rose else 0
         if new_epoch and not counter.field.prior:
             counter.steady_rises = 0  # A number that rises with the epochs is a result of theirs.
         elif new_epoch and "epoch" not in record.layout.at:
@@ -108,7 +117,7 @@ class StepRole(msgspec.Struct):
         if counter.purpose is Purpose.UNSTATED and counter.field.prior:
             self._latest = counter
         self._challenge(counter, scene)
-        return last is not None and step > last
+        return rose
 
     def _challenge(self, counter: Counter, scene: Scene) -> None:
         leader = self.leader

@@ -62,7 +62,8 @@ class Timing(msgspec.Struct):
         elif time < tally.time:
             tally.first_time = None
         tally.time = time
-        if record.layout.format in ("csv", "table"):
+        is_whole_epoch = tally.step == (tally.total or tally.base) and not record.layout.bar
+        if is_whole_epoch or record.layout.format in ("csv", "table"):
             # Where an epoch has one row, the time in it is the epoch's.
             tally.summary_time = None
             if tally.lines == 1 and epochs.conventions.one_line:

@@ -22,7 +22,8 @@ _OPENING_NUMBER = Field("", "step", 0, "unknown name", "the first number")
 def add(draft: Draft, pair: Pair, term: v.Term | None, *, validation: bool) -> Field | None:
     """Adds a pair's field, unless the number has neither a name nor a meaning."""
     field, convert, traits = _field(pair.label, term, validation)
-    if not field or (field is _OPENING_NUMBER and draft.slots):
+    is_version = draft.text.startswith(".0", pair.span[1])  # Or an address: 10.0.0.1
+    if not field or is_version or (field is _OPENING_NUMBER and draft.slots):
         return None
     draft.add(field, pair.span, convert, pair.key_span)
     if pair.total and field.meaning in _HAVE_TOTALS:
@@ -49,8 +50,11 @@ def _field(
         field = Field(label.name, term.meaning, term.prior, term.rule, term.spelling, validation)
         convert = terms.seconds(label, term) if term.meaning in v.DURATIONS else convert
         is_result = term.meaning not in _NO_RESULTS
-    traits = (Trait.SCORED,) if field and field.validation else (Trait.SCORED, Trait.RESULT)
-    return field, convert, frozenset(traits if is_result else ())
+    if not (is_result and field):
+        return field, convert, frozenset()
+    traits = {Trait.SCORED} if field.validation else {Trait.SCORED, Trait.RESULT}
+    has_unit = label.timed or "per" in label.unit or field.meaning in (*v.DURATIONS, *v.RATES)
+    return field, convert, frozenset(traits if has_unit else {*traits, Trait.BARE_RESULT})
 
 
 def _checked(label: Label, term: v.Term, *, validation: bool) -> v.Term | None:

@@ -28,6 +28,7 @@ class Trait(StrEnum):
     PREPARATION = auto()  # It counts other work, such as a download.
     RESULT = auto()  # It holds a result of the training, and not only a position.
     SCORED = auto()  # It holds some result, if only a validation's.
+    BARE_RESULT = auto()  # One of them is a loss or has no unit, as a time or a rate has.
     STARTS = auto()  # A start or a resume, after which the position may go back.
     ENDS = auto()
     SAVING = auto()

@@ -33,12 +33,13 @@ VALUE = re.compile(
     """,
     re.VERBOSE,
 )
+_UNIT = r"(?: [A-Za-z]*+ (?:\ ?/\ ?|\ per\ ) [A-Za-z]++ | [^\W\d_]++ )"
 _ORDINAL = re.compile(r"-?(?:st|nd|rd|th)[ _-]([A-Za-z]++)")
 # 18.32 samples/sec   2277.467 [imgs/sec]   39ms/step   51.456 [sec]   3rd epoch   第3轮
 _AFTER = re.compile(
-    rf"""{_ORDINAL.pattern} | [轮步]
-      | (?:\ src|\ tgt)? \ ?[\[(]? (?: [A-Za-z]*+ (?:\ ?/\ ?|\ per\ ) [A-Za-z]++ | [^\W\d_]++ )
-        (?: [\])] | (?![\w/@:=] | \ [:=]\ *+(?![a-z]*+[A-Z])) )  # Else it is the next key.
+    rf"""{_ORDINAL.pattern} | \ ?[轮步]
+      | \ ?[\[(] {_UNIT} [\])]
+      | (?:\ src|\ tgt)? \ ? {_UNIT} (?![\w/@:=] | \ [:=]\ *+(?![a-z]*+[A-Z]))  # Else it is a key.
     """,
     re.VERBOSE,
 )

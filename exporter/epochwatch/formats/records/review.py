@@ -46,7 +46,7 @@ def _review_bar(draft: Draft, positions: list[Field]) -> None:
 
 def _unlikely_counters(draft: Draft, unknown: list[Field]) -> list[Field]:
     """After a step with a known name, no other is needed. Before it, one may count episodes."""
-    if Trait.SCORED not in draft.traits:
+    if Trait.BARE_RESULT not in draft.traits:
         return unknown
     counters = (slot.field for slot in draft.slots if slot.field.meaning == "step")
     leading = sum(1 for _ in takewhile(lambda field: not field.prior, counters))

@@ -1,5 +1,7 @@
 """Reads free text: `key: value`, `key=value`, `n/N` counters and values with units."""
 
+import re
+
 from msgspec.structs import replace
 
 from epochwatch.formats.knowledge import vocabulary as v
@@ -17,6 +19,7 @@ _OPENERS = v.TRAINING | frozenset(
 _OTHER_EVENTS = frozenset(
     "save saved saving checkpoint loaded loading resumed resuming restored reducing".split()
 )
+_HEADING = re.compile(r"(?i)(?:step|iter|iteration|batch|episode) 0")
 _DONE = frozenset(("completed", "finished", "done"))
 _OWN_RESULTS = frozenset((Trait.TRAINING, Trait.RESULT))
 
@@ -111,7 +114,7 @@ class Sentence:
         if draft.has_total:
             return any(s.field.meaning == "step" and s.field.prior > 3 for s in draft.slots)
         # With no total and no result, "step = 10" is as likely a setting.
-        return draft.text.lower().startswith(("step 0", "iter 0", "iteration 0", "batch 0"))
+        return bool(_HEADING.match(draft.text))
 
     @property
     def prepares(self) -> bool:

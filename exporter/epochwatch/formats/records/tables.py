@@ -17,7 +17,7 @@ _CELLS = {
     # A phase and the word after it are one name, and a date and its time are one cell.
     " ": re.compile(r"((?:(?i:train|valid|val|test) (?=[A-Za-z])|[0/-]{8,10} (?=00:))?[^\s|?]++)"),
 }
-_NAME = re.compile(r"\.{0,3}[^\W\d][\w/@.()\[\]%: -]{0,80}")
+_NAME = re.compile(r"#|\.{0,3}[^\W\d][\w/@.()\[\]%: -]{0,80}")
 _NUMBER = re.compile(
     r"""(?:tensor\()? (?P<value> -?(?:0++(?:[.,]0*+)?(?:e[-+]?0++)?|nan|inf) | 0++(?::00)++ )
         (?:/(?P<total>0++))? [:s)%G]?""",
@@ -27,7 +27,8 @@ _NUMBER = re.compile(
 _GROUPED = re.compile(r"(?P<value>0{1,3}(?:[,. ?']000)++)(?P<total>)")
 _NO_HEADER = re.compile(r"""[={}'] | [\s,;]-?\.?0 | :\  | ^\s*+[^\s,;]*+$""", re.VERBOSE)
 _COUNTS = ("step", "samples", "samples_seen")
-_RENAMED = {"epochs": "epoch", "total": "total loss"}  # As settings they make no column.
+# Names that mean this only above a column.
+_RENAMED = {"epochs": "epoch", "E": "epoch", "#": "step", "total": "total loss"}
 
 
 def _cells(text: str, separator: str) -> list[Span]:
@@ -37,7 +38,9 @@ def _cells(text: str, separator: str) -> list[Span]:
 
 class Table:
     def __init__(self, names: list[str], separator: str, vocabulary: v.Vocabulary) -> None:
-        self._names = [_RENAMED.get(name.lower(), name) for name in names]
+        self._names = [
+            _RENAMED.get(name if len(name) == 1 else name.lower(), name) for name in names
+        ]
         self._separator, self._vocabulary = separator, vocabulary
         self.delimited = separator in _DELIMITERS
         columns = (fields.field_of_name(name, vocabulary) for name in self._names)
