@@ -28,7 +28,7 @@ def curve(world, name):
 def test_names_keep_their_digits_and_say_their_phase():
     world = World()
     world.start("step 1 loss 0.5 top1 0.25 top5 0.75 lr 3e-05\nTest: top1 0.2 Acc@5 70.5\n")
-    assert exported(world) == {"top1": 0.25, "top5": 0.75, "val_top1": 0.2, "val_Acc@5": 70.5}
+    assert exported(world) == {"top1": 0.25, "top5": 0.75, "test_top1": 0.2, "test_Acc@5": 70.5}
     assert dict(world.run.reading.scalars)["lr"] == 3e-05
 
 

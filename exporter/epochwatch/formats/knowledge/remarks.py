@@ -24,8 +24,12 @@ REMARKS = (
          matches="Finished Training", never="Finished training epoch 3"),
     Rule("training complete, in other languages",
          r"""(?i) ^\W*+ (?: 训练(?:完成|结束) | entraînement\ terminé | обучение\ завершено
-                          | entrenamiento\ (?:completado|finalizado) ) \W*$""",
-         Trait.ENDS, cues=("训练", "entra", "entre", "обучение"),
+                          | entrenamiento\ (?:completado|finalizado) | 学習(?:完了|終了)
+                          | treinamento\ (?:concluído|finalizado) | 학습\ ?(?:완료|종료)
+                          | (?:training|pelatihan)\ (?:abgeschlossen|beendet|completato|selesai)
+                        ) \W*$""",
+         Trait.ENDS,
+         cues=("训练", "学習", "학습", "entra", "entre", "обучение", "trein", "train", "pelatihan"),
          matches="训练完成!", never="第3轮训练完成"),
     Rule("closing times",
          r"(?i) ^\W*+ (?: total\ training\ time (?!\ so\ far) | 0+\ epochs\ completed (?!,\ 0) )",

@@ -53,6 +53,7 @@ VALIDATION = _words(
     test testing tst te inference infer predict predicting sanity ema validación validação
     валидация валидации тест 验证 测试 検証 검증"""
 )
+TEST = _words("test testing tst te тест 测试")
 # Before a name, these make its value a memory or a forecast.
 RECALLED = _words(
     """best min max minimum maximum lowest highest prev previous last initial init saved loaded
@@ -125,7 +126,7 @@ ROWS = (
     Row("global step", "step", 6,
         _all("global,total", "step,iter,iteration") + ",global steps,num updates,gstep,"
         "global step max steps"),
-    Row("timesteps", "step", 5.5, "total timesteps"),
+    Row("timesteps", "step", 5.5, "total timesteps,timesteps total"),
     Row("step", "step", 5,
         "step,iter,iteration,itr,it,steps,iters,iterations,current steps,step num,iter num,niter,"
         "paso,iteración,étape,itération,schritt,шаг,итерация,步,步数,次数,迭代,ステップ,스텝"),

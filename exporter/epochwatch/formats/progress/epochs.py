@@ -40,6 +40,8 @@ class Epochs(msgspec.Struct):
             return tally.named and has_its_lines and tally.results <= FEW_RESULTS
         if self.conventions.scope is Scope.RUN:
             return self.conventions.one_line
+        if self.conventions.one_line and tally.summary_time and not tally.total:
+            return True  # Its time is printed, and its one step is the count of them all.
         return tally.step + tally.unlogged(self.conventions) >= (tally.total or float("inf"))
 
     @property

@@ -18,11 +18,12 @@ class LossRole(msgspec.Struct):
     holder: Loss | None = None
     _series: dict[tuple[str, bool], Loss] = msgspec.field(default_factory=dict)
     _validation_prior: float = 0
+    _has_validation_set: bool = False  # Without one, the test set's loss stands in.
 
     def copy(self) -> "LossRole":
         series = {key: copy(loss) for key, loss in self._series.items()}
         holder = self.holder and series[self.holder.field.series, self.holder.placed]
-        return LossRole(holder, series, self._validation_prior)
+        return msgspec.structs.replace(self, holder=holder, _series=series)
 
     def accepts(
         self, record: Record, index: int, scene: Scene, *, placed: bool, counted: bool
@@ -63,11 +64,14 @@ class LossRole(msgspec.Struct):
             else:
                 loss.passed_over = min(loss.passed_over + len(values), FREQUENT)
 
-    def accepts_validation(self, field: Field) -> bool:
+    def accepts_validation(self, field: Field, *, of_test_set: bool) -> bool:
         """A vague name, such as `valid-rmse`, counts only where the loss has no better one."""
+        if of_test_set and self._has_validation_set:
+            return False
         if field.prior < TERM_OF_LOSS:
             like_the_loss = self.holder.field.prior if self.holder else THRESHOLD
             return field.prior == like_the_loss
+        self._has_validation_set |= not of_test_set
         self._validation_prior = max(self._validation_prior, field.prior)
         return field.prior > self._validation_prior - 2.5
 

@@ -110,7 +110,7 @@ class Tracker(msgspec.Struct):
                 self._note_results(record, outcome)
         if subject is Subject.LATE:
             outcome.roles = (("loss", layout.at["loss"]),) if layout.has_loss else ()
-        elif started or layout.placed:
+        elif started or layout.placed or layout.opens_with_validation_loss:
             outcome.roles += self._validation_role(record, subject)
 
     def _validation_role(self, record: Record, subject: Subject) -> Roles:
@@ -118,9 +118,11 @@ class Tracker(msgspec.Struct):
         index = layout.at.get("validation_loss")
         if index is None and layout.has_loss and subject is Subject.EVALUATION and not layout.bar:
             index = layout.at["loss"]
-        if index is None or not self.losses.accepts_validation(layout.fields[index]):
+        if index is None:
             return ()
-        return (("validation_loss", index),)
+        of_test_set = Trait.TEST in layout.traits
+        accepted = self.losses.accepts_validation(layout.fields[index], of_test_set=of_test_set)
+        return (("validation_loss", index),) if accepted else ()
 
     def _loss_role(self, record: Record, outcome: Outcome) -> Roles:
         layout, scene, holder = record.layout, self.place.scene, self.losses.holder

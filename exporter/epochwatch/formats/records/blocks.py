@@ -37,7 +37,7 @@ class Block(msgspec.Struct):
 
     @property
     def text(self) -> str:
-        separator = " | " if self.kind in (Piece.BOX_ROW, Piece.TITLE) else " "
+        separator = " " if self.kind in (Piece.OPENING, Piece.RICH) else " | "
         return self.prefix + separator.join(self.parts)
 
 
@@ -56,6 +56,10 @@ def _titled(block: Block, piece: Piece | None, message: str) -> str | None:
     return "" if piece is Piece.RULE and "#" not in message else None
 
 
+def _indented(block: Block, _: Piece | None, message: str) -> str | None:
+    return message.strip() if message.startswith("  ") or not block.parts else None
+
+
 def _json(block: Block, piece: Piece | None, message: str) -> str | None:
     """An object in a list is a record of its own, so it ends the one around it."""
     text = message.strip()
@@ -72,4 +76,10 @@ def _rich(block: Block, piece: Piece | None, message: str) -> str | None:
     return message.strip() if message.startswith(_RICH_INDENT) and piece is None else None
 
 
-_NEXT_PART = {Piece.BOX_ROW: _box, Piece.TITLE: _titled, Piece.OPENING: _json, Piece.RICH: _rich}
+_NEXT_PART = {
+    Piece.BOX_ROW: _box,
+    Piece.TITLE: _titled,
+    Piece.HEADING: _indented,
+    Piece.OPENING: _json,
+    Piece.RICH: _rich,
+}

@@ -22,7 +22,7 @@ _OPENING_NUMBER = Field("", "step", 0, "unknown name", "the first number")
 def add(draft: Draft, pair: Pair, term: v.Term | None, *, validation: bool) -> Field | None:
     """Adds a pair's field, unless the number has neither a name nor a meaning."""
     field, convert, traits = _field(pair.label, term, validation)
-    is_version = draft.text.startswith(".0", pair.span[1])  # Or an address: 10.0.0.1
+    is_version = draft.text.startswith("0.0", pair.span[1] - 1)  # Or an address: 10.0.0.1
     if not field or is_version or (field is _OPENING_NUMBER and draft.slots):
         return None
     draft.add(field, pair.span, convert, pair.key_span)

@@ -25,6 +25,7 @@ class Trait(StrEnum):
     BAR = auto()  # It is redrawn, so the same step may come many times.
     TRAINING = auto()  # It says that it is about training.
     VALIDATION = auto()  # All of it is about validation.
+    TEST = auto()  # It names the test set, and no other.
     PREPARATION = auto()  # It counts other work, such as a download.
     RESULT = auto()  # It holds a result of the training, and not only a position.
     SCORED = auto()  # It holds some result, if only a validation's.
@@ -89,6 +90,11 @@ class Layout:
         return index + 1 if follows and follows[0].meaning == "total" else None
 
     @cached_property
+    def opens_with_validation_loss(self) -> bool:
+        """Under its plain name, which no setting has."""
+        return any(f.meaning == "validation_loss" and f.prior >= v.BEST for f in self.fields[:1])
+
+    @cached_property
     def rewarded(self) -> bool:
         return any(not v.REWARDS.isdisjoint(v.words(field.name)) for field in self.fields)
 
@@ -107,7 +113,7 @@ class Layout:
             counts = field.meaning in _NO_SCALARS and (field.prior or field.meaning != "step")
             name = "" if counts else printable(field.name, _MAX_NAME)
             if name and (evaluating or field.validation) and v.VALIDATION.isdisjoint(v.words(name)):
-                name = f"val_{name}"
+                name = f"test_{name}" if Trait.TEST in self.traits else f"val_{name}"
             names.append("" if name in names else name)
         rules = tuple((field.rule, field.prior) for field in self.fields)
         return Names(tuple(names), tuple(map(self._interest, range(len(names)))), rules)

@@ -27,12 +27,13 @@ _CODE = re.compile(r"""\s*+ (?: File\ " | \([\w-]+\):\ [A-Z0] | \S+\.py:0+:\ \w*
 _NOT_A_NUMBER = re.compile(r"\b(?:nan|inf)\b")
 _RESULT_OR_SHARE = re.compile(r"\.0|0(?:e| ?/ ?[0?]|[a-z ]{2,9} \[0|%)|nan|NaN|inf\b")
 # Or it may have a time, be a piece of a block, or be a header of unknown names.
-_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|^[^ ]*+$|\|$|^\W*+$|INFO  ")
+_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|^[^ ]*+$|\|$|^\W*+$|INFO  |^Result ")
 _PIECES = re.compile(
     r"""(?P<BOX_ROW> \|\ +[^\W\d][^|]{0,80}? (?: \|\ *[^|]{0,40} | \ \ \S+\ ) \|$ )
       | (?P<RULE> [-=#+?|\s]*$ )
       | (?P<OPENING> \s*\{$ )
       | (?P<TITLE> \ {8,} [A-Za-z\ ]{0,30} (?i:iteration|step|epoch)\ 0+/0+$ )
+      | (?P<HEADING> Result\ for\ \S+:$ )
       | (?P<RICH> (?:\[[^\]]{8,30}\]|\ {8,}) \ (?:INFO|DEBUG)\ {4} .* \ [\w.-]+\.py:0+$ )""",
     re.VERBOSE,
 )
@@ -45,6 +46,7 @@ class Piece(Enum):
     RULE = auto()  # ----------
     OPENING = auto()  # The brace of indented JSON.
     TITLE = auto()  # A centred counter, with one value on each line below it.
+    HEADING = auto()  # Above a result that is set out as YAML.
     RICH = auto()  # A line that `rich` may have wrapped.
 
 

@@ -94,6 +94,9 @@ class Sentence:
         also_training = trains(draft) or own_results or own_time
         if wording.all_validation or (wording.said_validation and not also_training):
             draft.traits.add(Trait.VALIDATION)
+            sets_named = v.VALIDATION.intersection(wording.words)
+            if sets_named and sets_named <= v.TEST:
+                draft.traits.add(Trait.TEST)
 
     @property
     def reports_position(self) -> bool:

@@ -78,8 +78,11 @@ class Table:
             return None
         spans = _cells(text, self._separator if self.delimited else " ")
         cells = [text[start:end] for start, end in spans]
-        if len(cells) < 2 or any(cells[len(self._names) :]):
+        width = len(self._names)
+        extra = "".join(cells[width:])  # In a table for the eye, a remark such as "<- best".
+        if len(cells) < 2 or "0" in extra or (extra and self.delimited):
             return None
+        spans, cells = spans[:width], cells[:width]
         numeric = [bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell)) for cell in cells]
         columns = zip(self._meanings, cells, numeric, strict=False)
         counts = all(is_number for m, cell, is_number in columns if cell and m in v.POSITIONS)
