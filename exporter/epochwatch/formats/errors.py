@@ -10,6 +10,7 @@ from epochwatch.events.log import Error, Event, ExitStatus, Origin, SaveFailed
 from epochwatch.events.reading import Cause, Failure
 from epochwatch.events.text import printable
 from epochwatch.formats.knowledge.signatures import SIGNATURES, Signature, Strength
+from epochwatch.formats.records.cues import search
 
 _MAX_DETAIL = 200
 _REACH = 2000
@@ -42,6 +43,7 @@ _CLEANING_UP = ("in _run_finalizers", "in __del__")  # Python only prints what t
 _SAVING = re.compile(r", in _?(?:save|savez|save_\w+|checkpoint)$")
 _COULD_NOT_SAVE = re.compile(r"(?:could not|couldn't|failed to|unable to|error) (?:while )?sav")
 _EXIT_STATUS = re.compile(r"\s*exit status (\d{1,3})")
+_find_signatures = search((text, n) for n, each in enumerate(SIGNATURES) for text in each.texts)
 
 
 class ErrorFinder(msgspec.Struct):
@@ -98,7 +100,8 @@ class ErrorFinder(msgspec.Struct):
         if (raised and self._saving) or _COULD_NOT_SAVE.search(lowered):
             yield SaveFailed(origin)
         in_error = raised or self._sounds_bad(lowered, context, origin.line)
-        fitting = (s for s in (*self.own, *SIGNATURES) if in_error or s.alone)
+        cued = (SIGNATURES[index] for index in sorted(_find_signatures(lowered)))
+        fitting = (s for s in (*self.own, *cued) if in_error or s.alone)
         found = next((each for each in fitting if each.matches(lowered)), raised and _ANY_EXCEPTION)
         if found:
             detail = printable(message, _MAX_DETAIL)

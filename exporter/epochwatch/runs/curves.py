@@ -13,12 +13,23 @@ _NEW_POINTS = 64
 _MAX_GAPS = 16
 
 
-def _extremes(values: Sequence[float]) -> tuple[int, ...]:
-    """Where the least and the greatest are, in order. What is not finite counts as greatest."""
+def _extremes(values: Sequence[float], width: int) -> list[int]:
+    """Where the least and the greatest of each `width` values are, in order.
+
+    What is not finite counts as greatest.
+    """
+    if width <= 2:
+        return list(range(len(values)))
     if not math.isfinite(sum(values)):
         values = [value if math.isfinite(value) else math.inf for value in values]
-    low, high = values.index(min(values)), values.index(max(values))
-    return (min(low, high), max(low, high)) if low != high else (0, 1)
+    found: list[int] = []
+    for at in range(0, len(values), width):
+        bucket = values[at : at + width]
+        low, high = at + bucket.index(min(bucket)), at + bucket.index(max(bucket))
+        if low == high:  # All are equal.
+            high += 1
+        found += (low, high) if low < high else (high, low)
+    return found
 
 
 class Trace:
@@ -46,30 +57,26 @@ class Trace:
 
     def _flush(self) -> None:
         if self._new_ys:
-            self._fill_buckets(self._new_xs, 0, self._new_ys)
+            self._fill_buckets(self._new_xs.tolist(), 0, self._new_ys.tolist())
             del self._new_xs[:], self._new_ys[:]
 
     def _fill_buckets(self, xs: Sequence[float], base: int, ys: Sequence[float]) -> None:
         at, self._last = 0, (xs[-1] + base, ys[-1])
-        while at < len(ys):
-            if self._width == 2 and not self._count and len(ys) - at > 1:  # Each keeps both.
-                end = at + min(len(ys) - at, 2 * _BUCKETS - len(self._ys)) // 2 * 2
-                self._close([x + base for x in xs[at:end]], ys[at:end])
+        while left := len(ys) - at:
+            room = _BUCKETS - len(self._ys) // 2
+            whole = 0 if self._count else min(left // self._width, room)
+            taken = whole * self._width or min(left, self._width - self._count)
+            kept = _extremes(ys[at : at + taken], min(taken, self._width))
+            kept_xs, kept_ys = [xs[at + n] + base for n in kept], [ys[at + n] for n in kept]
+            if whole:
+                self._close(kept_xs, kept_ys)
             else:
-                end = min(len(ys), at + self._width - self._count)
-                kept = [at + n for n in _extremes(ys[at:end])] if end - at > 2 else range(at, end)
-                open_xs, open_ys = self._open
-                self._fill(
-                    open_xs + [xs[n] + base for n in kept],
-                    open_ys + [ys[n] for n in kept],
-                    end - at,
-                )
-            at = end
+                self._fill(self._open[0] + kept_xs, self._open[1] + kept_ys, taken)
+            at += taken
 
     def _fill(self, xs: list[float], ys: list[float], added: int) -> None:
-        if len(ys) > 2:
-            first, second = _extremes(ys)
-            xs, ys = [xs[first], xs[second]], [ys[first], ys[second]]
+        kept = _extremes(ys, len(ys))
+        xs, ys = [xs[n] for n in kept], [ys[n] for n in kept]
         self._open, self._count = (xs, ys), self._count + added
         if self._count == self._width:
             self._open, self._count = ([], []), 0
@@ -79,8 +86,7 @@ class Trace:
         self._xs.extend(xs)
         self._ys.extend(ys)
         if len(self._ys) == 2 * _BUCKETS:
-            pairs = range(0, 2 * _BUCKETS, 4)
-            kept = [at + n for at in pairs for n in _extremes(self._ys[at : at + 4])]
+            kept = _extremes(self._ys.tolist(), 4)
             self._xs = array("d", map(self._xs.__getitem__, kept))
             self._ys = array("d", map(self._ys.__getitem__, kept))
             self._width *= 2

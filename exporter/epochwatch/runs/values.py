@@ -74,18 +74,16 @@ class LogValues:
             return
         if event.after_break:
             self.cadence.interrupt()
+        is_advance = event.motion is Motion.ADVANCE
         if (time := event.origin.time) is not None:
-            self.cadence.add(time, position.steps_done if event.motion is Motion.ADVANCE else None)
-        self.timeline.advance(self._time(event))
-        if event.motion is Motion.ADVANCE:
-            self._note_own_rank(self._time(event))
+            self.cadence.add(time, position.steps_done if is_advance else None)
+        self.timeline.advance(dated := self._time(event))
+        if is_advance:
+            if self._rank is not None:
+                self.ranks.add(self._rank, position.epoch, position.step, dated)
             self.advances += 1
             self.ended, self.exit_status = False, None
             self.error.note_advance(self.advances)
-
-    def _note_own_rank(self, time: float | None) -> None:
-        if self._rank is not None:
-            self.ranks.add(self._rank, self.position.epoch, self.position.step, time)
 
     def _rank_at(self, event: log.RankAt) -> None:
         self.ranks.add(event.origin.rank or "", event.epoch, event.step, self._time(event))

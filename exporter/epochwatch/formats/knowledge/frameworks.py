@@ -214,7 +214,7 @@ RULES = (
          matches="Train: 31 [ 780/781 (100%)]", never="Train: 50000 images"),
 
     # The stages of a pipeline that compute no loss print a negative one.
-    Rule("torchtitan's other stages", r"(?P<unused>loss):\ +-0\.0000(?=\ .*\ mfu:)",
+    Rule("torchtitan's other stages", r"(?P<unused>loss):\ +-0\.0++(?=\ .*\ mfu:)",
          Trait.TRAINING, label="torchtitan", cues=("tps:",),
          matches="loss: -2.0000  tps: 2,037  mfu: 4.9%",
          never="loss: 2.0000  tps: 2,037  mfu: 4.9%"),

@@ -53,6 +53,7 @@ VALIDATION = _words(
     test testing tst te inference infer predict predicting sanity ema validación validação
     валидация валидации тест 验证 测试 検証 검증"""
 )
+PHASES = TRAINING | VALIDATION
 TEST = _words("test testing tst te тест 测试")
 # Before a name, these make its value a memory or a forecast.
 RECALLED = _words(
@@ -190,11 +191,10 @@ ROWS = (
 # fmt: on
 
 _ROW_OF = {spelling: row for row in ROWS for spelling in row.spellings.split(",")}
-_PHASES = TRAINING | VALIDATION
 _ASCII_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 # Chinese and Japanese put no spaces between words, so the known ones are picked out.
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
-_KNOWN = [w for w in (*_ROW_OF, *_PHASES, *SCORES) if re.fullmatch(f"[{_UNSPACED}]+", w)]
+_KNOWN = [w for w in (*_ROW_OF, *PHASES, *SCORES) if re.fullmatch(f"[{_UNSPACED}]+", w)]
 _ANY_WORD = re.compile(
     "|".join(sorted(_KNOWN, key=len, reverse=True)) + rf"|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+"
 )
@@ -215,7 +215,7 @@ def words(text: str) -> tuple[str, ...]:
 
 
 def without_phase(key: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(word for word in key if word not in _PHASES)
+    return key if PHASES.isdisjoint(key) else tuple(word for word in key if word not in PHASES)
 
 
 class Term(Value, frozen=True, cache_hash=True):
@@ -234,7 +234,7 @@ class Vocabulary:
     def __init__(self, keys: tuple[tuple[str, str], ...]) -> None:
         own = {" ".join(words(key)): Row("config", meaning, PINNED, key) for key, meaning in keys}
         self._rows = _ROW_OF | own
-        self._cues = _cues(self._rows) | _PHASES
+        self._cues = _cues(self._rows) | PHASES
         leading = (*POSITIONS, "loss", "planned_epochs")
         self._column_cues = _cues(s for s, row in self._rows.items() if row.meaning in leading)
         self.look_up = lru_cache(maxsize=4096)(self._look_up)
@@ -250,8 +250,10 @@ class Vocabulary:
     def _look_up(self, key: tuple[str, ...]) -> Term | None:
         """The meaning of the longest spelling that a key ends in, with or without its phase."""
         bare = without_phase(key)
-        found = [term for form in (key, bare) if (term := self._longest(form))]
-        term = min(found, key=lambda term: len(without_phase(term.before)), default=None)
+        term = self._longest(key)
+        if bare != key:
+            found = filter(None, (term, self._longest(bare)))
+            term = min(found, key=lambda term: len(without_phase(term.before)), default=None)
         if term and (term.prior == PINNED or bare[-2:-1] != ("loss",) or term.meaning == "loss"):
             return term
         return _term_of_loss(key, bare) or term

@@ -36,16 +36,14 @@ class Announcer(msgspec.Struct):
             self._progress(layout, motion, place, origin)
         if record.rank is not None and outcome.rule and not layout.validation:
             events.append(log.RankAt(origin, outcome.epoch, outcome.step))
-        if outcome.roles or (
-            Trait.SCORED in layout.traits and outcome.subject is not Subject.OTHER
-        ):
+        if outcome.roles or (layout.scored and outcome.subject is not Subject.OTHER):
             events.append(_measured(record, outcome, origin, started=bool(place.scene.advances)))
         if (plan := place.epochs.sizes.plan) is not self._plan:
             self._plan = plan
             events.append(log.Planned(origin, plan))
         if outcome.rule or outcome.subject is Subject.TRAINING:
             events += place.epochs.news(origin)
-        if self._ended_unseen or Trait.ENDS in layout.traits:
+        if self._ended_unseen or layout.ends:
             self._end(layout, place, origin)
 
     def note_clock(self, clock: Clock, line: int) -> None:
@@ -57,7 +55,7 @@ class Announcer(msgspec.Struct):
         self, layout: Layout, outcome: Outcome, place: Positioner, origin: Origin
     ) -> None:
         phase, scene = self._phase, place.scene
-        if Trait.SAVING in layout.traits and scene.advances:
+        if layout.saving and scene.advances:
             phase = Phase.SAVING
         elif outcome.motion is Motion.ADVANCE:
             phase = Phase.TRAINING
@@ -68,7 +66,7 @@ class Announcer(msgspec.Struct):
         if phase is not self._phase:
             self._phase, is_over = (
                 phase,
-                phase is Phase.EVALUATING and Trait.SCORED in layout.traits,
+                phase is Phase.EVALUATING and layout.scored,
             )
             self.events.append(log.PhaseEntered(origin, phase, earlier=is_over))
 
@@ -85,7 +83,7 @@ class Announcer(msgspec.Struct):
         self.events.append(log.Progress(origin, motion, place.position, interruption is not None))
 
     def _end(self, layout: Layout, place: Positioner, origin: Origin) -> None:
-        if place.scene.advances and (layout.bar or Trait.ENDS in layout.traits):
+        if place.scene.advances and (layout.bar or layout.ends):
             place.scene.end()
             self.events.append(log.Ended(origin))
         self._ended_unseen = not place.scene.advances

@@ -32,6 +32,10 @@ class Clock(msgspec.Struct):
     def settled(self) -> bool:
         return self._dated > 1
 
+    def passes_over(self, sources: set[str]) -> bool:
+        """Whether it would keep its own source, on lines that have only these."""
+        return not sources or (self.source == EPOCH_TIMES and sources == {STEP_TIMES})
+
     def see(self, source: str, value: float) -> None:
         self._fresh |= self.source in (source, None)
         if self.now is None:
@@ -50,19 +54,21 @@ class Clock(msgspec.Struct):
 
     def date(self, stamp: str | None) -> float | None:
         """The time of an advance, whose own line has this kind of timestamp."""
+        if self.now is None:
+            return None
         if not self.settled:
-            self._reconsider(stamp)
+            self._reconsider(stamp, self.now)
         is_dated, self._fresh = stamp == self.source if self.stamped else self._fresh, False
         return self.now if is_dated else None
 
-    def _reconsider(self, stamp: str | None) -> None:
+    def _reconsider(self, stamp: str | None, now: float) -> None:
         others, self._others = dict(self._others), ()
         wanted = stamp or next(
             (each for each in _DURATIONS if each in (*others, self.source)), None
         )
-        if wanted in others and self.now is not None:
+        if wanted in others:
             self.source, self._dated, self._fresh = wanted, 0, True
-            self.offset = 0 if wanted in _DATES else self.now - others[wanted]
+            self.offset = 0 if wanted in _DATES else now - others[wanted]
             self.now = others[wanted] + self.offset
         if wanted == self.source and self.now != self._last_dated:
             self._dated, self._last_dated = self._dated + 1, self.now

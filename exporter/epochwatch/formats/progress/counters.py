@@ -33,6 +33,7 @@ class Purpose(StrEnum):
     PREPARATION = auto()
 
 
+@lru_cache(maxsize=1024)
 def purpose_of(layout: Layout) -> Purpose:
     if layout.validation:
         return Purpose.VALIDATION
@@ -44,7 +45,7 @@ def signs_of(layout: Layout) -> frozenset[Sign]:
     shown = {
         Sign.LOSS: layout.has_loss,
         Sign.LABEL: (layout.training or "epoch" in layout.at) and not layout.validation,
-        Sign.RESULT: Trait.SCORED in layout.traits and not layout.bar,
+        Sign.RESULT: layout.scored and not layout.bar,
     }
     return frozenset(sign for sign, is_shown in shown.items() if is_shown)
 
@@ -74,7 +75,7 @@ class Counter(msgspec.Struct):
 
     @property
     def convincing(self) -> bool:
-        return is_convincing(self.signs)
+        return not self.signs.isdisjoint(_CONVINCING)
 
     @property
     def over(self) -> bool:

@@ -27,7 +27,7 @@ class EpochRole(msgspec.Struct):
         if not 0 <= epoch < LARGEST or not self._holds_role(record, epochs):
             return None
         outcome.epoch = epoch
-        if epochs.fractional or epoch % 1 or Trait.FRACTIONAL in layout.traits:
+        if epochs.fractional or epoch % 1 or layout.fractional:
             epochs.fractional = True
             self._note_fraction(epoch, record, leader, outcome)
             return None

@@ -157,7 +157,7 @@ _OF_ANOTHER_EPOCH: tuple[Row, ...] = (
     ("a buffered summary, after later steps",
      lambda s: s.epochs.named_by_steps and not s.scene.interruption, Move.LAG),
     ("an earlier epoch's score",
-     lambda s: Trait.SCORED in s.layout.traits and not s.layout.has_loss, Move.LAG),
+     lambda s: s.layout.scored and not s.layout.has_loss, Move.LAG),
     ("a rank in the epoch before", lambda s: s.is_from_epoch_before, Move.LAG),
     ("an earlier epoch", lambda s: True, Move.REWIND),
 )
@@ -177,7 +177,7 @@ def of_epoch(situation: Situation, total: float | None) -> tuple[str, Move]:
     layout, epochs = situation.layout, situation.epochs
     if situation.epoch_change:
         return _first(_OF_ANOTHER_EPOCH, situation)
-    is_header = total and Trait.SCORED not in layout.traits and not layout.bar
+    is_header = total and not layout.scored and not layout.bar
     if is_header and total == 1 and epochs.done:
         return "another fit of one epoch", Move.NEXT_EPOCH
     if is_header and epochs.open.step is not None and not epochs.done:

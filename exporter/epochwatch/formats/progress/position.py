@@ -77,7 +77,7 @@ class Positioner(msgspec.Struct):
         is_pass = layout.bar or any(each.total for each in layout.counters)
         if not (self.scene.trained or is_pass):
             self._place(record, outcome)
-        elif Trait.FRACTIONAL in layout.traits and "epoch" in layout.at:
+        elif layout.fractional and "epoch" in layout.at:
             self.epoch_role.read(record, self.epochs, self.counters.leader, outcome)
         outcome.subject = Subject.EVALUATION
 
@@ -92,7 +92,7 @@ class Positioner(msgspec.Struct):
             outcome.subject = Subject.OTHER
         elif epoch is not None:
             has_steps = counted.other and counted.other_rose
-            outcome.summary = Trait.RESULT in layout.traits and not (layout.bar or has_steps)
+            outcome.summary = layout.result and not (layout.bar or has_steps)
             self._on_epoch(record, epoch, outcome)
 
     def _count_all(self, record: Record, epoch: int | None, outcome: Outcome) -> Counted:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from epochwatch.events.log import Plan
 from epochwatch.formats.knowledge.vocabulary import BEST
-from epochwatch.formats.records.layout import Record, Trait
+from epochwatch.formats.records.layout import Record
 
 LARGEST = 2.0**53
 NO_PLAN = Plan()
@@ -65,7 +65,7 @@ class Sizes(msgspec.Struct):
     def _note_batch_size(self, batch: int, record: Record) -> None:
         """Of equals the first counts: configs list training before validation."""
         prior = record.layout.fields[record.layout.at["batch_size"]].prior
-        if prior > self._batch_prior or Trait.RESULT in record.layout.traits:
+        if prior > self._batch_prior or record.layout.result:
             self._batch, self._batch_prior = batch, prior
             self._revise_batch_size()
 

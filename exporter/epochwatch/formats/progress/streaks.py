@@ -75,11 +75,10 @@ def read(tracker: Tracker, cells: Cells, start: int, stop: int, line: int) -> in
         by_meaning = {meaning: columns[n] for meaning, n in layout.at.items() if n in columns}
         steps = by_meaning["step"]
         rises = _rises(leader.step or 0, steps)
-        spent = _step_times(place, by_meaning, rises) if _is_timed_by_steps(cells.batch) else []
+        said = _times(place, cells.batch, columns, rises)
     except ValueError:
         return 0
-    times = spent or columns.get(STAMP) or by_meaning.get("elapsed_seconds", [])
-    times = list(map(add, times, repeat(place.clock.offset))) if place.clock.offset else times
+    times = list(map(add, said, repeat(place.clock.offset))) if place.clock.offset else said
     if not (_are_plain_steps(place, rises) and _are_plain_times(place, times, by_meaning)):
         return 0
     origin, values = (
@@ -92,7 +91,8 @@ def read(tracker: Tracker, cells: Cells, start: int, stop: int, line: int) -> in
     tracker.announcer.events.append(streak)
     _apply_steps(place, leader, streak, rises)
     _apply_values(tracker, by_meaning)
-    place.timing.step_times = spent[-1] if spent else place.timing.step_times
+    if said and place.clock.source == STEP_TIMES:
+        place.timing.step_times = said[-1]
     return len(steps)
 
 
@@ -101,34 +101,35 @@ def _is_routine(tracker: Tracker, leader: Counter, batch: Batch) -> bool:
     place, layout, last = tracker.place, batch.layout, tracker.last
     holds_loss = "loss" not in layout.at or ("loss", layout.at["loss"]) in last.roles
     has_whole_epoch = "epoch" not in layout.at or not place.epochs.fractional
-    settled = leader.steady_rises >= STEADY and _dates_itself(place, batch)
-    return settled and holds_loss and has_whole_epoch
+    has_clock = place.clock.settled or place.clock.passes_over(_sources_of_time(batch))
+    return leader.steady_rises >= STEADY and has_clock and holds_loss and has_whole_epoch
 
 
-def _dates_itself(place: Positioner, batch: Batch) -> bool:
-    """Whether the clock that is followed is the batch's own, if it has any."""
-    source, clock = batch.source or _duration_source(batch.layout), place.clock
-    if source is None:
-        return True
-    return clock.source == source and clock.settled
+def _sources_of_time(batch: Batch) -> set[str]:
+    at, sources = batch.layout.at, {batch.source} if batch.source else set()
+    if "elapsed_seconds" in at:
+        sources.add(ELAPSED)
+    elif "seconds_per_step" in at or "steps_per_second" in at:
+        sources.add(STEP_TIMES)
+    return sources
 
 
-def _duration_source(layout: Layout) -> str | None:
-    if "elapsed_seconds" in layout.at:
-        return ELAPSED
-    return (
-        STEP_TIMES if "seconds_per_step" in layout.at or "steps_per_second" in layout.at else None
-    )
+def _times(place: Positioner, batch: Batch, columns: dict[int, Column], rises: Column) -> Column:
+    """What the lines say by the source that the clock follows. They may not speak of it."""
+    source, at = place.clock.source, batch.layout.at
+    if source not in _sources_of_time(batch):
+        return []
+    if source == STEP_TIMES:
+        return _step_times(place, batch.layout, columns, rises)
+    return columns[at["elapsed_seconds"] if source == ELAPSED else STAMP]
 
 
-def _is_timed_by_steps(batch: Batch) -> bool:
-    return not batch.source and _duration_source(batch.layout) == STEP_TIMES
-
-
-def _step_times(place: Positioner, by_meaning: dict[str, Column], rises: Column) -> Column:
+def _step_times(
+    place: Positioner, layout: Layout, columns: dict[int, Column], rises: Column
+) -> Column:
     """The sum of the times that the steps say they took, after each."""
-    seconds = by_meaning.get("seconds_per_step")
-    if not seconds and min(rates := by_meaning["steps_per_second"]) > 0:
+    seconds = columns[layout.at["seconds_per_step"]] if "seconds_per_step" in layout.at else None
+    if not seconds and min(rates := columns[layout.at["steps_per_second"]]) > 0:
         seconds = list(map(truediv, repeat(1), rates))
     if not seconds or not 0 < min(seconds) <= sum(seconds) < LARGEST:
         raise ValueError("a step has no usable time")

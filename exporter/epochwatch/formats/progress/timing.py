@@ -7,22 +7,24 @@ import msgspec
 from epochwatch.events.log import Scope
 from epochwatch.formats.progress.clock import ELAPSED, EPOCH_TIMES, STEP_TIMES, Clock
 from epochwatch.formats.progress.epochs import Epochs
-from epochwatch.formats.records.layout import Record, Trait
+from epochwatch.formats.records.layout import Layout, Record, Trait
 
 _MAX_FALLS = 3  # A timer may be reset after warm-up. One that keeps falling is each step's own.
 
 
-def _amount(record: Record, meaning: str) -> float | None:
-    index = record.layout.at.get(meaning)
-    return (
-        record.values[index] if index is not None and 0 <= record.values[index] < math.inf else None
-    )
+Amounts = dict[str, float]
 
 
-def _samples(record: Record) -> tuple[float | None, bool]:
+def _amounts(record: Record) -> Amounts:
+    """Its times, rates and counts that make sense as such, by meaning."""
+    values = record.values
+    return {name: values[n] for name, n in record.layout.timed if 0 <= values[n] < math.inf}
+
+
+def _samples(amounts: Amounts) -> tuple[float | None, bool]:
     """A record's count of samples, and whether its name says that it is a running total."""
-    seen = _amount(record, "samples_seen")
-    return (_amount(record, "samples"), False) if seen is None else (seen, True)
+    seen = amounts.get("samples_seen")
+    return (amounts.get("samples"), False) if seen is None else (seen, True)
 
 
 class Timing(msgspec.Struct):
@@ -32,25 +34,25 @@ class Timing(msgspec.Struct):
     _last_samples: float | None = None
 
     def on_step(self, epochs: Epochs, clock: Clock, record: Record, made: int) -> None:
-        tally = epochs.open
-        if rate := _amount(record, "samples_per_second"):
+        tally, amounts = epochs.open, _amounts(record)
+        if rate := amounts.get("samples_per_second"):
             tally.paces += 1 / rate
             tally.rates += 1
-        if (elapsed := _amount(record, "elapsed_seconds")) is None:
-            self._add_step_times(clock, record, made)
+        if (elapsed := amounts.get("elapsed_seconds")) is None:
+            self._add_step_times(clock, amounts, made)
         elif not tally.summarised:
             self._elapsed(epochs, clock, record, elapsed)
-        if (time := _amount(record, "time")) is not None:
+        if (time := amounts.get("time")) is not None:
             self._time(epochs, record, time)
         if tally.step == tally.total and "time_at_end" in record.layout.at:
-            tally.own_time = _amount(record, "time_at_end")
+            tally.own_time = amounts.get("time_at_end")
             _add_epoch_time(epochs, clock)
-        tally.own_time = _amount(record, "epoch_duration_seconds") or tally.own_time
-        self._count_samples(epochs, record)
+        tally.own_time = amounts.get("epoch_duration_seconds") or tally.own_time
+        self._count_samples(epochs, amounts)
 
-    def _add_step_times(self, clock: Clock, record: Record, made: int) -> None:
-        rate = _amount(record, "steps_per_second")
-        if seconds := _amount(record, "seconds_per_step") or (rate and 1 / rate):
+    def _add_step_times(self, clock: Clock, amounts: Amounts, made: int) -> None:
+        rate = amounts.get("steps_per_second")
+        if seconds := amounts.get("seconds_per_step") or (rate and 1 / rate):
             self.step_times += made * seconds
             if self.step_times < math.inf:
                 clock.see(STEP_TIMES, self.step_times)
@@ -69,8 +71,8 @@ class Timing(msgspec.Struct):
             if tally.lines == 1 and epochs.conventions.one_line:
                 epochs.note_summary_time(time, likely_total=False)
 
-    def _count_samples(self, epochs: Epochs, record: Record) -> None:
-        tally, (samples, total) = epochs.open, _samples(record)
+    def _count_samples(self, epochs: Epochs, amounts: Amounts) -> None:
+        tally, (samples, total) = epochs.open, _samples(amounts)
         if samples is None:
             return
         # A count that stays the same from step to step is a batch's.
@@ -117,22 +119,25 @@ def on_summary(epochs: Epochs, clock: Clock, record: Record, *, labelled: bool) 
     if labelled and tally.step is not None and (layout.has_loss or layout.timed):
         # Against a known total, a line with only an epoch may still be one of the steps'.
         tally.summarised |= not tally.total or tally.bar or epochs.conventions.scope is Scope.RUN
-    _note_duration(epochs, record, labelled=labelled)
+    if not layout.timed:
+        return
+    amounts = _amounts(record)
+    _note_duration(epochs, layout, amounts, labelled=labelled)
     if labelled:
-        samples, total = _samples(record)
+        samples, total = _samples(amounts)
         if samples is not None:
             epochs.note_samples(samples, total=total)
-        tally.own_rate = _amount(record, "samples_per_second") or tally.own_rate
+        tally.own_rate = amounts.get("samples_per_second") or tally.own_rate
     _add_epoch_time(epochs, clock)
 
 
-def _note_duration(epochs: Epochs, record: Record, *, labelled: bool) -> None:
-    tally, layout = epochs.open, record.layout
-    if (own := _amount(record, "epoch_duration_seconds")) is not None:
+def _note_duration(epochs: Epochs, layout: Layout, amounts: Amounts, *, labelled: bool) -> None:
+    tally = epochs.open
+    if (own := amounts.get("epoch_duration_seconds")) is not None:
         tally.own_time, tally.summarised = own, True
         return
-    time = _amount(record, "time")
-    elapsed = _amount(record, "elapsed_seconds") if time is None else None
+    time = amounts.get("time")
+    elapsed = amounts.get("elapsed_seconds") if time is None else None
     of_epoch = (
         labelled or Trait.OPENS_WITH_TIME in layout.traits or (layout.has_loss and not tally.step)
     )

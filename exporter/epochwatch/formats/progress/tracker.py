@@ -90,12 +90,12 @@ class Tracker(msgspec.Struct):
         """A record with no step belongs to what the lines before it were doing."""
         layout, scene = record.layout, self.place.scene
         if layout.validation:
-            begun = Trait.SCORED not in layout.traits and not layout.bar
+            begun = not layout.scored and not layout.bar
             scene.activity = Activity.EVALUATION_BEGUN if begun else Activity.EVALUATION
         elif scene.activity is not Activity.TRAINING and outcome.subject is not Subject.LATE:
             # Until an epoch has its own loss, the first is the training's.
             is_first_loss = layout.has_loss and self.place.epochs.open.loss is None
-            sums_up = "epoch_duration_seconds" in layout.at or Trait.FRACTIONAL in layout.traits
+            sums_up = "epoch_duration_seconds" in layout.at or layout.fractional
             if not (layout.training or sums_up or is_first_loss):
                 outcome.subject = Subject.EVALUATION
 
@@ -147,7 +147,7 @@ class Tracker(msgspec.Struct):
     def _advance_by_loss(self, record: Record, outcome: Outcome, *, is_new: bool) -> None:
         """Where no convincing step is counted, each new loss is an advance."""
         place, scene, before = self.place, self.place.scene, self.place.counters.leader
-        fractional = Trait.FRACTIONAL in record.layout.traits
+        fractional = record.layout.fractional
         if place.counters.credit_loss(scene, even_when_over=fractional):
             place.change_counter(before, record, outcome)
             outcome.moved(Motion.ADVANCE)
@@ -164,8 +164,8 @@ class Tracker(msgspec.Struct):
         layout, place = record.layout, self.place
         if layout.rewarded and not place.counters.leader:
             self._advance_by_reward(record, outcome)
-        is_loose = not layout.placed and place.epochs.open.named and Trait.ENDS not in layout.traits
-        if outcome.summary or (is_loose and Trait.RESULT in layout.traits):
+        is_loose = not layout.placed and place.epochs.open.named and not layout.ends
+        if outcome.summary or (is_loose and layout.result):
             timing.on_summary(place.epochs, place.clock, record, labelled=outcome.summary)
 
     def _advance_by_reward(self, record: Record, outcome: Outcome) -> None:

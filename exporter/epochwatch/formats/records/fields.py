@@ -16,6 +16,8 @@ _UNIX_TIME = re.compile(r"0{10}(?:\.0+)?")
 _PER_DEVICE = frozenset(("per", "device", "gpu", "local", "instantaneous", "micro"))
 _NO_RESULTS = (*v.POSITIONS, *v.SETTINGS, "learning_rate", "stamp", "rank", "fold")
 _HAVE_TOTALS = (*v.POSITIONS, "fold")
+_NO_LOSS = v.RECALLED | v.NOT_A_LOSS  # As a word before the name, as is the next.
+_NO_POSITION = v.NOT_NOW - {"start"}
 _OPENING_NUMBER = Field("", "step", 0, "unknown name", "the first number")
 
 
@@ -62,7 +64,7 @@ def _checked(label: Label, term: v.Term, *, validation: bool) -> v.Term | None:
     before = terms.qualifiers(term)
     if term.meaning == "loss":
         is_switch = label.shape.isdigit() and (term.prior < 5 or terms.is_joined(label, term))
-        is_other = not (v.RECALLED | v.NOT_A_LOSS).isdisjoint(before[-2:])
+        is_other = not _NO_LOSS.isdisjoint(before[-2:])
         return None if is_switch or is_other else term
     if term.meaning in v.POSITIONS:
         return _position(label, term, before)
@@ -83,7 +85,7 @@ def _position(label: Label, term: v.Term, before: tuple[str, ...]) -> v.Term | N
     else:
         counts = term.meaning == "epoch" and not before and label.shape.strip("0") == "."
     anothers = terms.is_joined(label, term) or before[-1:] == ("per",)
-    if not counts or anothers or not (v.NOT_NOW - {"start"}).isdisjoint(before[-3:]):
+    if not counts or anothers or not _NO_POSITION.isdisjoint(before[-3:]):
         return None
     return term
 
@@ -123,14 +125,15 @@ def _loss(label: Label, term: v.Term, *, validation: bool) -> Field:
 
 def _unknown(label: Label, *, validation: bool) -> Field | None:
     """Any whole number may turn out to be the step. One that opens the line needs no name."""
-    words = v.words(label.name)
+    name = label.name
+    words = v.words(name)
     if label.shape.replace(",", "").isdigit() and not label.timed:
         if not label.gap.strip(" \t[(#|") and not label.exact:
             return _OPENING_NUMBER
         if words and v.NOT_COUNTERS.isdisjoint(words):
-            return Field(label.name, "step", 0, "unknown name", label.name, validation)
+            return Field(name, "step", 0, "unknown name", name, validation)
     has_name = any(word.isalpha() and word not in v.PROSE for word in words[-2:])
-    return Field(label.name, validation=validation) if has_name else None
+    return Field(name, validation=validation) if has_name else None
 
 
 def add_named(draft: Draft, pair: Pair, vocabulary: v.Vocabulary, *, validation: bool) -> None:

@@ -82,7 +82,10 @@ class Layout:
         # Those that every record is asked for.
         self.bar, self.validation = Trait.BAR in traits, Trait.VALIDATION in traits
         self.training, self.has_loss = Trait.TRAINING in traits, any(map(_is_loss, fields))
-        self.timed = not self.at.keys().isdisjoint(_TIMED)
+        self.scored, self.result = Trait.SCORED in traits, Trait.RESULT in traits
+        self.ends, self.saving = Trait.ENDS in traits, Trait.SAVING in traits
+        self.fractional = Trait.FRACTIONAL in traits
+        self.timed = tuple((name, self.at[name]) for name in _TIMED if name in self.at)
         self.special = not (self.at.keys().isdisjoint(_STATED) and traits.isdisjoint(_REMARKS))
 
     def total_of(self, index: int) -> int | None:
@@ -207,5 +210,5 @@ class Draft:
         return bool(says_more) and Trait.IGNORED not in self.traits
 
     def layout(self) -> Layout:
-        fields = tuple(slot.field for slot in self.slots)
+        fields = tuple([slot.field for slot in self.slots])
         return layout_of(self.format, frozenset(self.traits), fields)

@@ -15,6 +15,7 @@ from epochwatch.formats.knowledge.signatures import ALARMS
 from epochwatch.formats.records import bars, objects, review
 from epochwatch.formats.records.cues import Search, search
 from epochwatch.formats.records.layout import Draft, Layout, Slot, Span, Stamp, Trait
+from epochwatch.formats.records.pairs import has_nan
 from epochwatch.formats.records.prefixes import Prefix, without_stamps
 from epochwatch.formats.records.sentences import Sentence
 from epochwatch.formats.records.tables import Table
@@ -24,10 +25,13 @@ _ALL_RULES = (*remarks.REMARKS, *RULES)
 _ALARM, _SAVE = -1, -2  # The other cues are the indexes of rules.
 # File "train.py", line 8        (fc1): Linear(in_features=784, ...        pkg/io.py:12: UserWarning
 _CODE = re.compile(r"""\s*+ (?: File\ " | \([\w-]+\):\ [A-Z0] | \S+\.py:0+:\ \w*Warning )""", re.X)
-_NOT_A_NUMBER = re.compile(r"\b(?:nan|inf)\b")
-_RESULT_OR_SHARE = re.compile(r"\.0|0(?:e| ?/ ?[0?]|[a-z ]{2,9} \[0|%)|nan|NaN|inf\b")
+# Not the 0 of `layer.0`, nor of an id such as `a0e`.
+_RESULT_OR_SHARE = re.compile(
+    r"\.0(?<![a-z]\.0)|0(?:e[-+]?0| ?/ ?[0?]|[a-z ]{2,9} \[0|%)|nan|NaN|inf\b"
+)
 # Or it may have a time, be a piece of a block, or be a header of unknown names.
-_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|^[^ ]*+$|\|$|^\W*+$|INFO  |^Result ")
+_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|\|$|INFO  ")
+_MAY_OPEN = re.compile(r"[^ ]*+$|\W*+$|Result ")
 _PIECES = re.compile(
     r"""(?P<BOX_ROW> \|\ +[^\W\d][^|]{0,80}? (?: \|\ *[^|]{0,40} | \ \ \S+\ ) \|$ )
       | (?P<RULE> [-=#+?|\s]*$ )
@@ -82,7 +86,7 @@ class Analyser:
 
     def line(self, shape: str) -> Line:
         cues = self._find_cues(shape.lower())
-        if not (cues or self._table or _MAY_MATTER.search(shape) or self._vocabulary.is_in(shape)):
+        if not (cues or self._may_matter(shape)):
             return NOTHING
         prefix, rules = Prefix(shape), [_ALL_RULES[cue] for cue in sorted(cues) if cue >= 0]
         start = 0 if self._is_delimited_row(shape) else prefix.end
@@ -104,6 +108,12 @@ class Analyser:
             piece=None if is_row else _piece(shape, start),
         )
 
+    def _may_matter(self, shape: str) -> bool:
+        if self._table or _MAY_MATTER.search(shape) or _MAY_OPEN.match(shape):
+            return True
+        known = self._vocabulary
+        return known.is_in(shape) if "0" in shape else known.names_column(shape)
+
     def _is_delimited_row(self, shape: str) -> bool:
         """Its first cell may look like a prefix."""
         return bool(self._table and self._table.delimited and self._table.row(shape))
@@ -123,7 +133,7 @@ class Analyser:
     def _may_hold_values(self, message: str) -> bool:
         """Whole numbers under unknown names count only beside a result, which has decimals."""
         if "0" not in message:
-            return _has_nan(message)
+            return has_nan(message)
         return bool(
             self._table or _RESULT_OR_SHARE.search(message) or self._vocabulary.is_in(message)
         )
@@ -142,7 +152,7 @@ class Analyser:
             objects.add(draft, text, leaves, self._vocabulary)
         if "00:00:00" in draft.text:
             draft.text = without_stamps(draft.text)
-        if "0" in text or _has_nan(text):
+        if "0" in text or has_nan(text):
             review.review(draft, Sentence(draft, self._vocabulary), text)
 
     def _add_row(self, draft: Draft) -> bool:
@@ -155,11 +165,6 @@ class Analyser:
 def _saved_path(shape: str, start: int) -> Span | None:
     span = remarks.saved_path(shape[start:])
     return span and (span[0] + start, span[1] + start)
-
-
-def _has_nan(text: str) -> bool:
-    lowered = text.lower()
-    return ("nan" in lowered or "inf" in lowered) and bool(_NOT_A_NUMBER.search(lowered))
 
 
 def _piece(shape: str, start: int) -> Piece | None:
@@ -187,7 +192,4 @@ def _lexicon(hints: Hints) -> tuple[v.Vocabulary, Search]:
     cues += [(re.sub(r"\d", "0", text).lower(), _ALARM) for text in alarms]
     cues += [(cue, _SAVE) for cue in remarks.SAVE_CUES]
     cues += [(cue, index) for index, rule in enumerate(_ALL_RULES) for cue in rule.cues]
-    cued: dict[str, set[int]] = {}
-    for cue, meaning in cues:
-        cued.setdefault(cue, set()).add(meaning)
-    return v.vocabulary_with(hints.keys), search(cued)
+    return v.vocabulary_with(hints.keys), search(cues)

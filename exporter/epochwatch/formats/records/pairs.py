@@ -34,6 +34,7 @@ VALUE = re.compile(
     """,
     re.VERBOSE,
 )
+_NOT_A_NUMBER = re.compile(r"(?:nan|inf)(?<![a-z]...)(?:inity)?(?:ms)?\b")
 _UNIT = r"(?: [A-Za-z]*+ (?:\ ?/\ ?|\ per\ ) [A-Za-z]++ | [^\W\d_]++ )"
 _ORDINAL = re.compile(r"-?(?:st|nd|rd|th)[ _-]([A-Za-z]++)")
 # 18.32 samples/sec   2277.467 [imgs/sec]   39ms/step   51.456 [sec]   3rd epoch   第3轮
@@ -44,6 +45,7 @@ _AFTER = re.compile(
     """,
     re.VERBOSE,
 )
+_UNITS = frozenset((*values.UNIT_SECONDS, "轮", "步"))
 # The words in front of a value: `, "train/loss": "`   ` - time (sec): `   ` loss: tensor(`
 _LINK = " \t:=\"'[(#>.?"
 _WRAPPED = re.compile(r"(?:tensor|array|Array|np\.(?:float|int)\d+|tf\.Tensor)\($")
@@ -57,6 +59,7 @@ _PATH = re.compile(
         [^\s"']*+""",
     re.VERBOSE,
 )
+_MAY_HOLD_PATH = re.compile(r"""/(?<![^\s"'(.~:]/)|\.(?:pt|ckpt|h0|py)""")
 
 
 class Label(Value, frozen=True, cache_hash=True):
@@ -106,21 +109,29 @@ def named(key: str, found: re.Match[str], key_span: Span | None = None) -> Pair:
     return Pair(exact_label(key, found["value"], bool(total)), found.span("value"), total, key_span)
 
 
+def has_nan(text: str) -> bool:
+    lowered = text.lower()
+    return ("nan" in lowered or "inf" in lowered) and bool(_NOT_A_NUMBER.search(lowered))
+
+
 def pairs(text: str) -> Iterator[Pair]:
     """The last one has no value, and holds the words that follow the others."""
-    if "/" in text or ".p" in text or ".c" in text or ".h" in text:
+    if _MAY_HOLD_PATH.search(text):
         text = _PATH.sub(lambda path: "|" * len(path[0]), text)
-    end = 0
+    end, spelled_out = 0, has_nan(text)
     for _ in range(MAX_VALUES):
-        if not (value := VALUE.search(text, end)):
+        # The pattern is slow to pass over words. A sign and a point may precede the first digit.
+        first = end if spelled_out else max(end, text.find("0", end) - 2)
+        if not (value := VALUE.search(text, first)):
             break
-        begin = max(end, value.start() - _REACH)
-        gap, end = text[begin : value.start()], value.end()
+        start = value.start()
+        begin = max(end, start - _REACH)
+        gap, end = text[begin:start], value.end()
         after = _AFTER.match(text, end)
         total = value.span("total") if value["total"] else None
         label, taken = _label(gap, value["value"], bool(total), after[0] if after else "")
         at = begin + gap.rfind(label.key) if "0" in label.key else None
-        key_span = None if at is None else (at, min(at + len(label.key), value.start()))
+        key_span = None if at is None else (at, min(at + len(label.key), start))
         yield Pair(label, value.span("value"), total, key_span)
         end += taken
     yield Pair(Label("", "", gap=text[end : end + _REACH // 2]), (end, end))
@@ -135,7 +146,7 @@ def _label(gap: str, shape: str, has_total: bool, after: str) -> tuple[Label, in
     elif after:
         word = after.removeprefix(" src").removeprefix(" tgt").strip(" [(])")
         unit = v.words(word.replace("/", " per "))
-    is_unit = "per" in unit or "".join(unit) in (*values.UNIT_SECONDS, "轮", "步")
+    is_unit = "per" in unit or "".join(unit) in _UNITS
     key, aside = _key(gap)
     return Label(key, shape, has_total, gap, unit, aside), len(after) if ordinal or is_unit else 0
 
@@ -143,7 +154,7 @@ def _label(gap: str, shape: str, has_total: bool, after: str) -> tuple[Label, in
 def _key(gap: str) -> tuple[str, str]:
     """The words just before a value, and a unit or a remark in brackets after them."""
     gap = _WRAPPED.sub("", gap) if gap.endswith("(") else gap
-    if bracketed := _BRACKETED.search(gap):
+    if gap.rstrip(" :=").endswith(("]", ")", ">")) and (bracketed := _BRACKETED.search(gap)):
         return bracketed[1], ""
     gap = gap.rstrip(_LINK).removesuffix(" is").removesuffix(" was").removesuffix(" -")
     aside = _ASIDE.search(gap) if gap.endswith((")", "]")) else None

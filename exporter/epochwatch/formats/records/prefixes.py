@@ -47,6 +47,7 @@ _LEVEL = re.compile(
         (?: :[\w.]+:(?!\ *0) | \ *\|\ [\w.:<>-]+\ +[|-] )?""",
     re.VERBOSE,
 )
+_LEVEL_NAME = re.compile(r"INFO|DEBUG|NOTICE|nfo\]")  # Far quicker to rule out.
 # [timer.py:199:stop]   139878636152640 run.py:706]   (main.py 250):   train.py[line:12]
 _SOURCE = re.compile(
     r"[\s|:\[(0-]*+ [\w./-]+ \.(?:py|cc|cpp) (?:[:\ ]|\[line:) \ ?0+ (?::\w+)? [\])]?", re.VERBOSE
@@ -79,8 +80,8 @@ class Prefix:
         self.end = 0
         self.stamp: Stamp | None = None
         self.rank: Span | None = None
-        self._pass_rank()
-        self._pass_rank()
+        if self._pass_rank():
+            self._pass_rank()
         # A container's stamp may stand before a rank tag and the program's own stamp.
         if self._pass_stamp():
             self._pass_stamp()
@@ -89,10 +90,12 @@ class Prefix:
             self._pass_rank(bracketed=True)
             self.end += head[self.end - 1 : self.end + 1] in (": ", ") ")
 
-    def _pass_rank(self, *, bracketed: bool = False) -> None:
+    def _pass_rank(self, *, bracketed: bool = False) -> bool:
         tag = _RANK.match(self._head, self.end)
-        if tag and not (bracketed and tag["e"]):
-            self.end, self.rank = tag.end(), tag.span(tag.lastindex or 0)
+        if not tag or (bracketed and tag["e"]):
+            return False
+        self.end, self.rank = tag.end(), tag.span(tag.lastindex or 0)
+        return True
 
     def _pass_stamp(self) -> bool:
         head, start = self._head, self.end
@@ -112,7 +115,7 @@ class Prefix:
 
     def _pass_logger(self) -> None:
         head = self._head
-        level = _LEVEL.match(head, self.end)
+        level = _LEVEL.match(head, self.end) if _LEVEL_NAME.search(head) else None
         if level and not _MEASURE.search(level[0]):
             self._pass(level.end())
         function = _FUNCTION.search(head, self.end) if ":0" in head[self.end :] else None

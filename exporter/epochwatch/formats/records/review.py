@@ -16,6 +16,7 @@ _SETTINGS_LINE = re.compile(
       | \b(?:seed|weight_decay|num_workers|optimizer) \W{1,3} \w""",
     re.VERBOSE,
 )
+_SETTINGS_CUES = ("Namespace(", " --", "seed", "weight_decay", "num_workers", "optimizer")
 
 
 def review(draft: Draft, sentence: Sentence, text: str) -> None:
@@ -58,9 +59,9 @@ def _lists_settings(draft: Draft, text: str) -> bool:
         return False
     # One setting may stand beside a count, as a planned total or a batch size does.
     counts = draft.has_total or not draft.meanings.isdisjoint(v.DURATIONS)
-    return len(draft.meanings.intersection(v.SETTINGS)) > counts or bool(
-        _SETTINGS_LINE.search(text)
-    )
+    if len(draft.meanings.intersection(v.SETTINGS)) > counts:
+        return True
+    return any(map(text.__contains__, _SETTINGS_CUES)) and bool(_SETTINGS_LINE.search(text))
 
 
 def _take_roles(draft: Draft, fields: list[Field]) -> None:

@@ -24,7 +24,7 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # A count has no decimals, so any separator in it groups thousands.
-_GROUPED = re.compile(r"(?P<value>0{1,3}(?:[,. ?']000)++)(?P<total>)")
+_GROUPED = re.compile(r"(?P<value>0{1,3}(?:[, ?']000|\.00)++)(?P<total>)")
 _NO_HEADER = re.compile(r"""[={}'] | [\s,;]-?\.?0 | :\  | ^\s*+[^\s,;]*+$""", re.VERBOSE)
 _COUNTS = ("step", "samples", "samples_seen")
 # Names that mean this only above a column.

@@ -6,11 +6,9 @@ values lie at the same offsets.
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain
 from operator import itemgetter
-from typing import ClassVar
 
 from epochwatch.events import Value
 from epochwatch.events.reading import Hints
@@ -22,21 +20,28 @@ from epochwatch.formats.records.values import Convert
 _CACHE_BYTES = 6 * 2**20
 _ENTRY_BYTES = 600
 _SLOT_BYTES = 150
-# What varies from line to line and changes no meaning: a long fraction, padding, a bar's cells.
-_SLACK = re.compile(r"\.0000(0++)|(?<=[^ ]) {4}( ++)|%\|([?#0 ]++)(?=\|)")
-# Outside the cells of a tqdm bar, which change with every frame.
-_MASKED = re.compile(r"%\|[^|]{0,400}\||(?<=[</ ])\?(?=,|it/s)|(\?++)")
+# What varies from line to line and changes no meaning.
+_SLACK = re.compile(
+    r"""  \. 00 (0++)                                # A fraction's later digits.
+        | \  (?<=[^ ]\ ) \ {3} (\ ++)                # Padding.
+        | 0 (?<=[ ="]0) (0{1,5}+) (?=\.0++(?!\.0))   # A whole part's, short of a Unix time.
+        | %\| ([?#0 ]++) (?=\|)                      # A bar's cells.
+    """,
+    re.VERBOSE,
+)
+# Outside the cells of a bar, which change with every frame.
+_MASKED = re.compile(r"%\|[^|]{0,400}\||% \?{12} (?=0+/)|(?<=[</ ])\?(?=,|it/s)|(\?++)")
 _SIGNS = str.maketrans("：，（）【】＝│┃", ":,()[]=||")  # noqa: RUF001
 _SYMBOL = re.compile(r"[^\w\0-\x7f]|(?![0-9])\d")
 
-Cut = tuple[Layout, tuple[tuple[slice, Convert], ...]]
+Cut = tuple[Layout, Sequence[tuple[slice, Convert]]]
 
 
 class Template(Value, frozen=True):
     """A `Line`, with the offsets of one shape."""
 
     line: Line
-    cuts: tuple[Cut, ...] = ()
+    cuts: Sequence[Cut] = ()
     stamp: slice | None = None
     rank: slice | None = None
     saved: slice | None = None
@@ -54,9 +59,6 @@ _NOTHING = Template(NOTHING)
 
 class Templates(dict[bytes, Template]):
     """For one set of hints, under one table's header. Logs share it."""
-
-    _filled: ClassVar[dict[int, "Templates"]] = {}
-    _bytes: ClassVar[int] = 0
 
     def __init__(self, hints: Hints, header: str | None) -> None:
         self._analyser = Analyser(hints, header)
@@ -95,23 +97,37 @@ class Templates(dict[bytes, Template]):
         skeleton = (_without(text, slack) if slack else text).rstrip()
         if not (line := self._lines.get(skeleton)):
             line = self._lines[skeleton] = self._analyser.line(skeleton)
-        if line is NOTHING:
+        if line == NOTHING:
             return _NOTHING
         return _template(line, _stretch(slack), len(text), self._wanted, with_digits=with_digits)
 
     def _count(self, template: Template, length: int) -> None:
         slots = len(template.cuts[0][1]) if template.cuts else 0
-        Templates._bytes += 2 * length + _ENTRY_BYTES + slots * _SLOT_BYTES
-        if Templates._bytes > _CACHE_BYTES:
-            while Templates._filled:
-                _, full = Templates._filled.popitem()
-                full.clear()
-                full._lines.clear()
-                full._revealed.clear()
-            Templates._bytes = 0
-        Templates._filled[id(self)] = self
+        _BUDGET.spend(self, 2 * length + _ENTRY_BYTES + slots * _SLOT_BYTES)
+
+    def forget(self) -> None:
+        self.clear()
+        self._lines.clear()
+        self._revealed.clear()
 
 
+class _Budget:
+    """The room that all caches share. When it runs out, they start afresh."""
+
+    def __init__(self) -> None:
+        self._filled: dict[int, Templates] = {}
+        self._spent = 0
+
+    def spend(self, cache: Templates, size: int) -> None:
+        self._spent += size
+        if self._spent > _CACHE_BYTES:
+            while self._filled:
+                self._filled.popitem()[1].forget()
+            self._spent = 0
+        self._filled[id(cache)] = cache
+
+
+_BUDGET = _Budget()
 templates_for = lru_cache(maxsize=256)(Templates)
 
 
@@ -128,16 +144,21 @@ def _unmasked(shape: str, frame: str, hidden: tuple[slice, ...]) -> str:
 
 
 def _without(text: str, spans: list[Span]) -> str:
-    edges = [0, *chain(*spans), len(text)]
-    return "".join(map(text.__getitem__, map(slice, edges[::2], edges[1::2])))
+    kept, at = [], 0
+    for start, end in spans:
+        kept.append(text[at:start])
+        at = end
+    return "".join(kept) + text[at:]
 
 
 def _stretch(slack: list[Span]) -> Callable[[Span], slice]:
     """From a span of the skeleton to that of the text."""
     if not slack:
         return lambda span: slice(*span)
-    dropped = list(accumulate((end - start for start, end in slack), initial=0))
-    places = [end - before for (_, end), before in zip(slack, dropped[1:], strict=True)]
+    places, dropped = [], [0]
+    for start, end in slack:
+        places.append(start - dropped[-1])
+        dropped.append(dropped[-1] + end - start)
     return lambda span: slice(
         span[0] + dropped[bisect_right(places, span[0])],
         span[1] + dropped[bisect_right(places, span[1])],
@@ -155,24 +176,22 @@ def _template(
     keys = [slot.key for each in line.statements for slot in each.slots if slot.key]
     if keys and not with_digits:
         return Template(line, hidden=tuple(map(place, keys)))
-    cuts = tuple(
-        (each.layout, tuple((place(slot.span), slot.convert) for slot in each.slots))
+    cuts = [
+        (each.layout, [(place(slot.span), slot.convert) for slot in each.slots])
         for each in line.statements
-    )
+    ]
     stamp = place(line.stamp.span) if line.stamp else None
-    unusual = bool(
-        line.alarming or line.saved or line.header or line.piece not in (None, Piece.RULE)
-    )
+    in_block = line.piece and line.piece is not Piece.RULE
+    unusual = bool(line.alarming or line.saved or line.header or in_block)
     plain_line = len(cuts) == 1 and not unusual
     batch, packing = batch_of(line, cuts[0][1], stamp, length, wanted) if plain_line else (None, "")
     message = place((line.start, line.glued))
-    rank, saved = (place(span) if span else None for span in (line.rank, line.saved))
     return Template(
         line=line,
         cuts=cuts,
         stamp=stamp,
-        rank=rank,
-        saved=saved,
+        rank=place(line.rank) if line.rank else None,
+        saved=place(line.saved) if line.saved else None,
         start=message.start,
         glued=message.stop,
         batch=batch,

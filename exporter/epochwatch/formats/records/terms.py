@@ -94,6 +94,7 @@ _Rule = Callable[[Label, tuple[str, ...], v.Term, v.Vocabulary], v.Term | None]
 _RULES: tuple[_Rule, ...] = (_rate, _duration, _length, _name_after, _share)
 
 
+@lru_cache(maxsize=4096)
 def qualifiers(term: v.Term) -> tuple[str, ...]:
     """The words before a spelling that say whose it is, such as `box` and `best`."""
     return tuple(word for word in v.without_phase(term.before) if word not in v.FILLERS)
@@ -101,9 +102,10 @@ def qualifiers(term: v.Term) -> tuple[str, ...]:
 
 def is_joined(label: Label, term: v.Term) -> bool:
     """Whether its spelling is only the end of a longer name, as in `box_loss` and `data_time`."""
+    if not (before := qualifiers(term)):
+        return False
     name = label.key if label.exact else label.key.rpartition(" ")[2]
-    own = v.without_phase(v.words(name.rpartition("/")[2]))
-    return bool(qualifiers(term)) and qualifiers(term)[-1] in own
+    return before[-1] in v.words(name.rpartition("/")[2])
 
 
 def is_mean(label: Label) -> bool:

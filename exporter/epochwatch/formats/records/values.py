@@ -49,9 +49,8 @@ def scaled(convert: Convert, factor: float) -> Convert:
 
 def grouped(text: str) -> float:
     """1,300 or 1.300 or 1 300. But 20.000 is far more often twenty, printed with decimals."""
-    return float(
-        text if text.count(".") == 1 and text.endswith(".000") else re.sub(r"\D", "", text)
-    )
+    is_decimal = text.count(".") == 1 and (text.endswith(".000") or text[-4] != ".")
+    return float(text if is_decimal else re.sub(r"\D", "", text))
 
 
 def decimal_comma(text: str) -> float:

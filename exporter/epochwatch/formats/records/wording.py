@@ -2,15 +2,14 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from epochwatch.events import Value
 from epochwatch.formats.knowledge import vocabulary as v
 from epochwatch.formats.records.pairs import Label
 
 _NAME = re.compile(r"[\w/@.-]++")
-_PHASE = re.compile(
-    r"(?:[Mm]ode|[Pp]hase|[Ss]plit|[Ss]tage|[Tt]ype)\W{1,4}([A-Za-z]+)"
-)  # Phase: val
+_PHASE = re.compile(r"(?:mode|phase|split|stage|type)\W{1,4}([a-z]+)")  # Phase: val
 _LAST_ASIDE = re.compile(r"[(\[]([A-Za-z]+)[)\]]$")  # loss 0.9 (validation)
 _SECTIONS = ("set", "epoch", "step", "iter", "inner", "stats")
 
@@ -25,7 +24,7 @@ class _Mention(Value, frozen=True):
 
 class Wording:
     def __init__(self, text: str, *, validation: bool) -> None:
-        stated = _PHASE.search(text) or _LAST_ASIDE.search(text[-20:])
+        stated = _PHASE.search(text.lower()) or _LAST_ASIDE.search(text[-20:])
         self.all_validation = validation or bool(stated and stated[1].lower() in v.VALIDATION)
         self.said_validation = self.all_validation
         self.said_training = False
@@ -54,14 +53,14 @@ class Wording:
 def _read(label: Label) -> tuple[tuple[str, ...], tuple[_Mention, ...], bool]:
     """The words before a value, their mentions of a phase, and whether "best" stands first."""
     names = _NAME.findall(label.gap)
-    mentions = filter(None, (_mention(name, label) for name in names))
-    words = tuple(word for name in names for word in v.words(name))
-    return words, tuple(mentions), bool(names) and names[0].lower() == "best"
+    words = tuple(chain.from_iterable(map(v.words, names)))
+    mentions = () if v.PHASES.isdisjoint(words) else (_mention(name, label) for name in names)
+    return words, tuple(filter(None, mentions)), bool(names) and names[0].lower() == "best"
 
 
 def _mention(name: str, label: Label) -> _Mention | None:
     words = v.words(name)
-    if v.VALIDATION.isdisjoint(words) and v.TRAINING.isdisjoint(words):
+    if v.PHASES.isdisjoint(words):
         return None
     # In `train/test loss: 0.2/0.3` the value read is the first.
     validation = not v.VALIDATION.isdisjoint(words) and words[0] not in v.TRAINING
