@@ -61,6 +61,11 @@ def test_a_setting_changes_the_reading(config, tmp_path, settings, log, expected
     assert {key: found[key] for key in expected} == expected
 
 
+def test_the_scalars_of_the_config_keep_their_order_and_count_once(config):
+    settings = Config(config("logs: [{pattern: /a.log, scalars: [kl, acc, kl]}]")).for_log("/a.log")
+    assert settings.hints.scalars == ("kl", "acc")
+
+
 def test_captures_fill_the_settings_and_paths_start_at_the_log(config):
     text = """
         logs:
@@ -82,6 +87,7 @@ def test_captures_fill_the_settings_and_paths_start_at_the_log(config):
         ("logs: [{pattern: a, regex: '('}]", "regex"),
         ("logs: [{pattern: a, regex: 'loss'}]", "no named group"),
         ("logs: [{pattern: a, keys: {x: los}}]", "`los` is not one of epoch, step"),
+        (f"logs: [{{pattern: a, scalars: {list('abcdefghijklmnopqrstu')}}}]", "length <= 20"),
         ("logs: [{pattern: a, labels: {instance: x}}]", "`instance` cannot be a label"),
         ("logs: [{pattern: a, failures: [{text: x, cause: y}]}]", r"failures\[0\].cause"),
         ("logs: [", "line 1"),

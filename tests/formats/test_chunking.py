@@ -23,7 +23,14 @@ STYLES = [
     "Schritt {s} | Verlust {x} | Güte {r}\n",
     "\b\b\r{s}/900 ━━━━━━━━━━ 2s 39ms/step - loss: {x}",
 ]
-INTERRUPTIONS = ["\nValueError: no\n", "\nResuming\n", "\nEpoch 7/9\n", "\nval loss 0.3\n", "\n"]
+INTERRUPTIONS = [
+    "\nValueError: no\n",
+    "\nResuming\n",
+    "\nEpoch 7/9\n",
+    "\nEpoch 1 done in 40 s, loss 0.4\n",
+    "\nval loss 0.3\n",
+    "\n",
+]
 BAD = [0.0, "nan", "inf"]
 QUICK = settings(max_examples=150, deadline=None, derandomize=True)
 
