@@ -47,6 +47,16 @@ def test_the_config_line_that_it_suggests_fixes_the_miss(inspect, tmp_path, line
     assert json.loads(inspect(log, "--json", "--config.file", str(config)).stdout)[key] == value
 
 
+def test_it_suggests_no_counter_of_another_line_for_a_log_that_shows_progress(inspect):
+    log = "".join(f"Epoch {n} loss 0.{n}\nheartbeat {n} load=0.{n}\n" for n in range(1, 9))
+    assert "heartbeat" not in inspect(log, "--explain").stdout
+
+
+def test_a_step_that_was_read_in_a_streak_names_that_streak(inspect):
+    log = "".join(f"step {n} loss 0.5\n" * 2 for n in range(10, 40))
+    assert "step 39: the steps from line" in inspect(log, "--explain").stdout
+
+
 def test_with_no_candidate_it_shows_the_form_of_a_regex(inspect):
     assert "regex: 'TEXT BEFORE IT (?P<step>" in inspect("hello\n", "--explain").stdout
 

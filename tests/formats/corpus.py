@@ -43,4 +43,10 @@ def read(*chunks, hints=None):
 def result(reading):
     """What `inspect --json` prints."""
     run = conclude("run", "train.log", reading, Sighting(), 0)
-    return summary("train.log", run) | {"restarts": reading.restarts}
+    return summary("train.log", run) | {
+        "restarts": reading.restarts,
+        "advances": reading.advances,
+        "steps_total": reading.steps_total,
+        "epochs": [epoch.number for epoch in reading.epochs],
+        "steps_of_epochs": [epoch.steps for epoch in reading.epochs],
+    }

@@ -53,6 +53,19 @@ def test_a_silence_of_an_hour_on_another_night_is_no_change_of_the_clocks():
     assert read(log(FULL[2], start, [*range(25), *range(85, 95)])).longest_gap == 61 * 60
 
 
+def test_in_a_run_with_a_line_an_hour_that_gap_is_no_change_of_the_clocks():
+    start = MOMENTS["spring"] - timedelta(days=7, hours=3)
+    assert read(log(FULL[2], start, range(0, 6 * 61, 61))).clock % 86400 == pytest.approx(
+        (3 * 60 + 40) * 60, abs=1
+    )
+
+
+def test_the_timestamps_of_the_training_take_over_from_the_timer_of_a_bar_before_it():
+    bar = "".join(f"\r {n}0%|# | {n}/9 [00:0{n}<00:01, 1.00it/s]" for n in range(10))
+    reading = read(f"{bar}\n{log(FULL[2], MOMENTS['midnight'])}")
+    assert [epoch.duration for epoch in reading.epochs[1:]] == pytest.approx([600] * 5)
+
+
 def test_an_offset_gives_the_true_time():
     assert read(log(FULL[0], MOMENTS["autumn"], [0])).clock == MOMENTS["autumn"].timestamp()
 

@@ -106,3 +106,28 @@ def test_a_regex_from_the_config_outscores_the_lines_that_it_does_not_match():
     lines = (f"@{n * n} ~7.{n}\nEpoch 1 global_step {n}/90 loss 0.{n}\n" for n in range(1, 9))
     reading = read("".join(lines), hints=Hints(regex=r"@(?P<step>\d+) ~(?P<loss>\S+)"))
     assert (reading.step, reading.loss, reading.format) == (64, 7.8, "regex")
+
+
+def _in_docker(line, time):
+    return json.dumps({"log": line, "stream": "stdout", "time": time}, separators=(",", ":")) + "\n"
+
+
+WRAPPERS = {
+    "Docker": _in_docker,
+    "CRI": lambda line, time: f"{time} stdout F {line}",
+    "ts": lambda line, time: f"[{time[:10]} {time[11:19]}] {line}",
+    "srun --label": lambda line, _: f"0: {line}",
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_prefix_on_every_line_changes_no_position(wrapper):
+    keys, wrong = "epoch step loss validation_loss failure".split(), {}
+    for name, (log, _) in SAMPLES.items():
+        if not (log.startswith(('{"log"', "2026-03-12T")) or "CSV" in name):
+            lines = (f"{line}\n" for line in log.removesuffix("\n").split("\n"))
+            text = "".join(WRAPPERS[wrapper](line, "2026-03-12T14:00:00.000Z") for line in lines)
+            found, expected = result(read(text)), result(read(log))
+            if differing := {key: found[key] for key in keys if found[key] != expected[key]}:
+                wrong[name] = differing
+    assert wrong == {}

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from epochwatch.events import log
 from epochwatch.events.log import Event, Interest, Motion, Origin
 from epochwatch.events.reading import Epoch, Reading
@@ -48,6 +50,9 @@ class Trail:
                 self._position = position
                 if event.motion is not Motion.STILL:
                     self.sources["progress"] = by_rule
+            case log.Streak(advances=advances) if advances:
+                self._position = replace(event.position, step=int(event.steps[-1]))
+                self.sources["step"] = self.sources["progress"] = f"the steps from {by_rule}"
             case log.Planned(plan=plan):
                 self._note_changes(self._plan, plan, ("epochs", "steps", "batch_size"), where)
                 self._plan = plan
@@ -128,7 +133,12 @@ def _others(reading: Reading, trail: Trail) -> Iterator[str]:
 
 def _fixes(reading: Reading, trail: Trail) -> Iterator[str]:
     """For each miss, the line for this log's entry in the config."""
-    moving = {name: series for name, series in trail.series.items() if series.changes}
+    # In a log that shows progress, a number on some other line is more likely a monitor's.
+    moving = {
+        name: series
+        for name, series in trail.series.items()
+        if series.changes and not (reading.advances and series.interest is Interest.STRAY)
+    }
     rising = [name for name, series in moving.items() if series.only_counts_up]
     falling = [
         name
@@ -148,6 +158,7 @@ def _fix(meaning: str, names: list[str]) -> Iterator[str]:
     if not names:
         yield f"No {meaning} was found. If the log has one, say where in its entry in the config:"
         yield f"  regex: 'TEXT BEFORE IT (?P<{meaning}>[-+.e0-9]+)'"
+        yield "A line that it matches is read by it alone, so give it a group for each value."
         return
     others = f" ({', '.join(names[1:_LOSERS])} could be too)" if names[1:] else ""
     yield f'No {meaning} was found. If it is "{names[0]}"{others}, add to its entry in the config:'

@@ -38,7 +38,7 @@ _HARMLESS = re.compile(
       | ^\W*[wi]\d{3,} | :\ [wi]\ [\w/]+/ | \binfo\b | ^\W*[wi]\ [\w/]+/""",
     re.VERBOSE,
 )
-_NOT_RAISED = ("exception ignored", "--- logging error ---", "error in atexit")
+_NOT_RAISED = ("exception ignored", "logging error ---", "error in atexit")
 _CLEANING_UP = ("in _run_finalizers", "in __del__")  # Python only prints what these raise.
 _SAVING = re.compile(r", in _?(?:save|savez|save_\w+|checkpoint)$")
 _COULD_NOT_SAVE = re.compile(r"(?:could not|couldn't|failed to|unable to|error) (?:while )?sav")

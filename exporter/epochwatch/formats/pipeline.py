@@ -22,6 +22,7 @@ from epochwatch.formats.records.batches import Batch
 from epochwatch.formats.records.blocks import Block
 from epochwatch.formats.records.layout import Record
 from epochwatch.formats.records.lines import Piece
+from epochwatch.formats.records.prefixes import Prefix
 from epochwatch.formats.records.templates import Template, Templates, plain, templates_for
 
 _FRAMES_AT_ONCE = 4096
@@ -192,7 +193,8 @@ class Pipeline(msgspec.Struct):
 
     def _hold(self, template: Template, frame: str, line: int) -> bool:
         """Whether a frame is part of a record that spans several."""
-        piece, start = template.line.piece, template.start
+        piece = template.line.piece
+        start = template.start if template.matters else Prefix(shape_of(frame).decode()).end
         if not (self._block and self._block.add(piece, frame[start:])):
             self._end_block()
             if piece in (None, Piece.RULE) or template.line.header or self.regex:

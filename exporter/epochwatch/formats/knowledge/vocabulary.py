@@ -84,14 +84,14 @@ NOT_COUNTERS = _words(
     """pid port rank gpu cuda worker node process thread seed line errno code size memory mem
     version attempt retry heartbeat uptime device layer block stage class shard file files id
     patience counter run tokens bytes params parameters running pending waiting requests
-    image images"""
+    image images monitor poll ping"""
 )
 REWARDS = _words("reward rewards rew return returns recompensa récompense награда 奖励")
 # What a run's owner watches.
 SCORES = REWARDS | _words(
     """acc accu accuracy score f auc auroc ap map iou io miou dice bleu rouge chrf wer cer psnr ssim
     fid lpips ppl perplexity bpb bpc top prec precision recall ndcg mrr hr err error rmse mae mse
-    mape success exactitude precisión точность 准确率 精度 정확도"""
+    mape success fitness exactitude precisión точность 准确率 精度 정확도"""
 )
 # A loss, if the training set's. Which of them is minimised is not said.
 ERRORS = _words("rmse mse mae l2 l1")

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
-HOUR, _DAY = 3600, 86400
+_HOUR, _DAY = 3600, 86400
+LONG_GAP = _HOUR / 2
 ELAPSED, EPOCH_TIMES, STEP_TIMES = "elapsed", "epoch times", "step times"
 _DURATIONS = (ELAPSED, EPOCH_TIMES, STEP_TIMES)
 _DATES = ("utc", "date")
@@ -22,6 +23,7 @@ class Clock(msgspec.Struct):
     _fresh: bool = False  # The source has spoken since the last advance.
     _dated: int = 0  # The advances at different times that the source has dated, up to two.
     _last_dated: float | None = None
+    _slow: bool = False  # It has had a long gap, so one of an hour may be real.
     _others: tuple[tuple[str, float], ...] = ()  # What other sources said since the last advance.
 
     @property
@@ -31,6 +33,10 @@ class Clock(msgspec.Struct):
     @property
     def settled(self) -> bool:
         return self._dated > 1
+
+    def unsettle(self) -> None:
+        """Other lines show the progress from here on, and may have another source."""
+        self._dated = 0
 
     def passes_over(self, sources: set[str]) -> bool:
         """Whether it would keep its own source, on lines that have only these."""
@@ -48,8 +54,10 @@ class Clock(msgspec.Struct):
                 )
         else:
             passed = value + self.offset - self.now
-            if not 0 <= passed < HOUR:
-                self.offset += _correction(source, value, passed)
+            if not 0 <= passed < LONG_GAP:
+                correction = _correction(source, value, passed, slow=self._slow)
+                self.offset += correction
+                self._slow |= passed + correction >= LONG_GAP
             self.now = max(self.now, value + self.offset)
 
     def date(self, stamp: str | None) -> float | None:
@@ -74,22 +82,22 @@ class Clock(msgspec.Struct):
             self._dated, self._last_dated = self._dated + 1, self.now
 
 
-def _correction(source: str, value: float, passed: float) -> float:
+def _correction(source: str, value: float, passed: float, *, slow: bool) -> float:
     """What to add to a time that seems to have gone back, or far ahead."""
     if source in _DURATIONS:
         return value - passed if passed < 0 and source == ELAPSED else 0  # Its timer was reset.
-    if -HOUR <= passed < 0:  # Lines out of order, unless the clocks went back.
-        return HOUR if passed < -60 and _may_change_clocks(source, value) else 0
+    if -_HOUR <= passed < 0:  # Lines out of order, unless the clocks went back.
+        return _HOUR if passed < -60 and _may_change_clocks(source, value) else 0
     if source in _DATES:
-        spring = HOUR <= passed < 1.25 * HOUR and _may_change_clocks(source, value)
-        return -passed if passed < 0 else -HOUR * spring
+        spring = _HOUR <= passed < 1.25 * _HOUR and not slow and _may_change_clocks(source, value)
+        return -passed if passed < 0 else -_HOUR * spring
     # Midnight, New Year, or a day that was read as a month.
     return passed % _DAY - passed if not 0 <= passed < _MONTH else 0
 
 
 def _may_change_clocks(source: str, value: float) -> bool:
     """Daylight saving begins and ends in the small hours of a Sunday."""
-    if source == "utc" or value % _DAY > 4.25 * HOUR:
+    if source == "utc" or value % _DAY > 4.25 * _HOUR:
         return False
     date = datetime.fromtimestamp(value, UTC)
     return source != "date" or (date.weekday() == _SUNDAY and date.month in _CHANGE_MONTHS)

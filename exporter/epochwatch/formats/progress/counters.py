@@ -9,6 +9,7 @@ from epochwatch.formats.progress.scene import Scene
 from epochwatch.formats.records.layout import Field, Layout, Record, Trait
 
 STEADY = 2  # Rises by one stride, after which a number is taken to count something.
+_UNEVEN = 10  # Or this many in a row, by any stride. Noise does that once in 40 million lines.
 
 
 class Sign(StrEnum):
@@ -22,6 +23,8 @@ class Sign(StrEnum):
     BEFORE_FIRST_EPOCH = auto()
     SLOWER_THAN_EPOCHS = auto()
     UP_AND_DOWN = auto()  # It fell, while another counter of its line rose on each line.
+    AFTER_FIRST_LOSS = auto()  # It first came when other lines had shown the loss.
+    IN_EVALUATION = auto()  # It has only come between the start of an evaluation and its score.
 
 
 _CONVINCING = frozenset((Sign.LOSS, Sign.LABEL, Sign.LOSS_FOLLOWS))
@@ -102,6 +105,11 @@ class Counter(msgspec.Struct):
         self.done += made
         self.moved_in_epoch = scene.epochs_begun
         return made
+
+    def note_line(self, *, rose: bool) -> None:
+        self.rises_in_a_row = min(self.rises_in_a_row + 1, _UNEVEN) if rose else 0
+        if self.rises_in_a_row == _UNEVEN:
+            self.steady_rises = STEADY
 
     def note_rise(self, rise: int) -> None:
         if rise and self.steady_rises < STEADY:

@@ -20,6 +20,7 @@ class Epochs(msgspec.Struct):
     conventions: Conventions = field(default_factory=Conventions)
     recent: tuple[Tally, ...] = ()  # Closed, and never changed again.
     seconds_done: float = 0  # In the closed epochs.
+    _at_summary: Tally | None = None  # The open epoch, as its latest summary found it.
     _unreported: tuple[Tally, ...] = ()
     _reported: Work | None = None  # Of the open epoch.
     _reported_by: Conventions | None = None
@@ -43,6 +44,15 @@ class Epochs(msgspec.Struct):
         if self.conventions.one_line and tally.summary_time and not tally.total:
             return True  # Its time is printed, and its one step is the count of them all.
         return tally.step + tally.unlogged(self.conventions) >= (tally.total or float("inf"))
+
+    @property
+    def at_summary(self) -> bool:
+        """Whether a summary has followed the latest step."""
+        return self._at_summary is not None and self._at_summary.step == self.open.step
+
+    @property
+    def ran_past_summary(self) -> bool:
+        return self._at_summary is not None and not (self.at_summary or self.named_by_steps)
 
     @property
     def nth(self) -> int:
@@ -91,7 +101,11 @@ class Epochs(msgspec.Struct):
     def follow_another_counter(self, stride: int) -> None:
         tally, self.conventions.scope = self.open, Scope.UNKNOWN
         tally.step = tally.base = tally.total = tally.elapsed = None
-        tally.stride, tally.lines, self.named_by_steps = stride, 0, False
+        tally.stride, tally.lines, self.named_by_steps, self._at_summary = stride, 0, False, None
+
+    def note_summary(self) -> None:
+        if self.open.step is not None:
+            self._at_summary = copy(self.open)
 
     def note_summary_time(self, value: float, *, likely_total: bool) -> None:
         self.open.summary_time = time = self._follow("summary_time", value, likely_total)
@@ -119,13 +133,27 @@ class Epochs(msgspec.Struct):
             self.open.base, self.open.began = old.step, None if interrupted else old.ended
         self.name(number)
 
-    def restart(self) -> None:
+    def turn_at_summary(self, number: int) -> None:
+        """The next epoch's summary shows that the last one's was its end, short of the total."""
+        assert self._at_summary
+        both, self.open = self.open, copy(self._at_summary)
+        self.conventions.scope, self.open.summarised = Scope.RUN, True
+        self.turn(number)
+        tally = self.open
+        tally.step, tally.total, tally.ended = both.step, both.total, both.ended
+        tally.lines, tally.bar = both.lines - self.recent[-1].lines, both.bar
+
+    def restart(self, number: int | None) -> None:
         """A new attempt's epochs are not compared with the last one's."""
-        self._replace(Tally(1), keep=self.done)
-        self.recent = ()
+        old = self.open
+        if number is None and old.named and not self.at_summary:
+            number = old.number
+        self._replace(Tally(old.number), keep=self.done)
+        self.recent, self.number = (), None  # Else a summary will name it.
+        self.name(number)
 
     def _replace(self, tally: Tally, *, keep: bool) -> None:
-        old, self.open = self.open, tally
+        old, self.open, self._at_summary = self.open, tally, None
         tally.index = old.index + keep
         if keep:
             self.seconds_done += old.printed_duration(self.conventions) or 0

@@ -68,7 +68,8 @@ class Situation(msgspec.Struct, gc=False):
     @property
     def may_begin_pass(self) -> bool:
         unnamed = not (self.labelled or self.epochs.fractional)
-        return unnamed and not self.scene.interruption and (self.epochs.done or self.outer_rose)
+        is_over = self.epochs.done or self.epochs.at_summary or self.outer_rose
+        return unnamed and is_over and not self.scene.interruption
 
     @property
     def is_from_epoch_before(self) -> bool:

@@ -8,7 +8,7 @@ from msgspec import field
 from epochwatch.events.log import CounterChosen, Motion, Origin, Position, Rewound, Scope
 from epochwatch.formats.progress import moves
 from epochwatch.formats.progress.clock import Clock
-from epochwatch.formats.progress.counters import Counter, Purpose
+from epochwatch.formats.progress.counters import Counter, Purpose, Sign
 from epochwatch.formats.progress.epoch_role import EpochRole
 from epochwatch.formats.progress.epochs import Epochs
 from epochwatch.formats.progress.moves import Move, Situation
@@ -96,6 +96,8 @@ class Positioner(msgspec.Struct):
             self._on_epoch(record, epoch, outcome)
 
     def _count_all(self, record: Record, epoch: int | None, outcome: Outcome) -> Counted:
+        if self.scene.interruption is Break.ERROR:
+            self.review_counter(record, outcome)
         tally, before = self.epochs.open, self.counters.leader
         only_header = tally.named and tally.step is None and not tally.results
         new_epoch = only_header or (epoch is not None and epoch != self.epochs.number)
@@ -112,12 +114,13 @@ class Positioner(msgspec.Struct):
     def change_counter(self, before: Counter | None, record: Record, outcome: Outcome) -> None:
         leader = self.counters.leader
         if before:
-            if before.convincing and (self.scene.interruption or self.scene.ended):
-                self._rewind(record, outcome)
+            if leader and before.convincing and (self.scene.interruption or self.scene.ended):
+                self._rewind(record, outcome, None)
             outcome.events += (CounterChosen(Origin(record.line, rule="a higher score")),)
         outcome.moved(Motion.STILL)
         self.epochs.follow_another_counter(leader.stride if leader else 0)
         self.timing = Timing()
+        self.clock.unsettle()
 
     def review_counter(self, record: Record, outcome: Outcome) -> None:
         before = self.counters.leader
@@ -127,7 +130,7 @@ class Positioner(msgspec.Struct):
     def _is_other_work(self, record: Record, counter: Counter) -> bool:
         """Whether a counter that is not the step counts something else, and not the same steps."""
         layout, leader = record.layout, self.counters.leader
-        if counter.purpose is Purpose.PREPARATION:
+        if counter.purpose is Purpose.PREPARATION or Sign.IN_EVALUATION in counter.signs:
             return True
         if not (counter.total or counter.bar):
             return False
@@ -212,8 +215,7 @@ class Positioner(msgspec.Struct):
             case Move.MAY_RESTART:
                 self.scene.interrupt(Break.RESTART)
             case Move.REWIND:
-                self._rewind(record, outcome)
-                self.epochs.name(self.epochs.number if epoch is None else epoch)
+                self._rewind(record, outcome, epoch)
             case Move.NEXT_EPOCH:
                 self._enter_epoch(epoch or 0, record, outcome)
             case Move.NEXT_PASS:
@@ -230,13 +232,15 @@ class Positioner(msgspec.Struct):
         self.review_counter(record, outcome)
         if not tally.named and (first or outcome.summary or tally.step is None or not epochs.done):
             epochs.name(number)
+        elif outcome.summary and epochs.ran_past_summary:
+            epochs.turn_at_summary(number)
         else:
             epochs.turn(number, interrupted=bool(scene.interruption))
 
-    def _rewind(self, record: Record, outcome: Outcome) -> None:
+    def _rewind(self, record: Record, outcome: Outcome, epoch: int | None) -> None:
         scene = self.scene
         if scene.any_loss or scene.advances > 1:  # Else the first was a setting, as in `epoch: 90`.
             outcome.events += (Rewound(Origin(record.line, rank=record.rank, rule=outcome.rule)),)
-        self.epochs.restart()
+        self.epochs.restart(epoch)
         self._ranks, scene.ended = {}, False
         scene.interruption = scene.interruption or Break.RESTART

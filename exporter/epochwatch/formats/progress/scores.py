@@ -7,7 +7,7 @@ import msgspec
 
 from epochwatch.events import Value
 from epochwatch.formats.progress.counters import STEADY, Counter, Purpose, Sign
-from epochwatch.formats.progress.scene import Scene
+from epochwatch.formats.progress.scene import Break, Scene
 from epochwatch.formats.records.layout import Field
 
 THRESHOLD = 2.0  # Below it, a role stays empty.
@@ -45,6 +45,8 @@ def _outlasts(counter: Counter, leader: Counter | None, _: Scene) -> bool:
     """Of bars that say nothing, the training's is the heaviest. The first may load the data."""
     if not leader or leader.convincing or leader.passes > 1 or not leader.over:
         return False
+    if not counter.bar:
+        return Sign.RESULT in counter.signs
     mine, theirs = counter.seconds_a_step, leader.seconds_a_step
     return mine > 3 * theirs or mine * (counter.total or 0) > theirs * (leader.total or 0)
 
@@ -62,6 +64,15 @@ def _left_behind(counter: Counter, _: Counter | None, scene: Scene) -> bool:
     missed = scene.epochs_begun - counter.moved_in_epoch
     late = missed > counter.passes or not counter.signs.isdisjoint(_LATE)
     return late and not counter.convincing
+
+
+def _is_bystander(counter: Counter, leader: Counter | None, scene: Scene) -> bool:
+    """A monitor or a wrapper may count on when the training has died."""
+    if scene.interruption is not Break.ERROR or counter.bar:
+        return False
+    if counter.convincing if counter.field.prior else Sign.LOSS in counter.signs:
+        return False
+    return scene.any_loss if counter is leader else scene.advances > 0
 
 
 _LATE = (Sign.BEFORE_FIRST_EPOCH, Sign.SLOWER_THAN_EPOCHS)
@@ -86,6 +97,11 @@ STEP_FEATURES: tuple[Feature[Counter], ...] = (
     Feature("an unknown name beside a known one", -8,
             lambda counter, leader, _: not counter.field.prior and leader and leader.field.prior
             and leader.convincing),
+    Feature("an unknown name, apart from the loss", -8,
+            lambda counter, *_: not counter.field.prior and not counter.convincing
+            and Sign.AFTER_FIRST_LOSS in counter.signs),
+    Feature("counts on after an error, with no loss", -20, _is_bystander),
+    Feature("comes only in an announced evaluation", -12, _shows(Sign.IN_EVALUATION)),
     Feature("announced at 0, and no more", -10,
             lambda counter, *_: not (counter.done or counter.total or counter.bar)
             and counter.signs <= {Sign.RESULT, Sign.LOSS_FOLLOWS}),

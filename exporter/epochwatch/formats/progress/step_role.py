@@ -16,7 +16,7 @@ from epochwatch.formats.progress.counters import (
     purpose_of,
     signs_of,
 )
-from epochwatch.formats.progress.scene import Scene
+from epochwatch.formats.progress.scene import Activity, Scene
 from epochwatch.formats.progress.sizes import LARGEST
 from epochwatch.formats.records.layout import CounterField, Layout, Record, Trait
 
@@ -82,7 +82,9 @@ class StepRole(msgspec.Struct):
         key = (each.field.series, purpose_of(layout), total)
         if (known := self._counters.get(key)) is self.leader and known:
             return known
-        if (leader := self.leader) and _continues(leader, key, layout, scene, new_epoch=new_epoch):
+        evaluating = bool(total and self.leader) and _is_in_evaluation(layout, scene)
+        leader = None if evaluating else self.leader
+        if leader and _continues(leader, key, layout, scene, new_epoch=new_epoch):
             if total:
                 del self._counters[leader.field.series, leader.purpose, leader.total]
                 self._counters[key], leader.total = leader, total
@@ -90,14 +92,19 @@ class StepRole(msgspec.Struct):
         if leader and not total and _is_another_name(leader, record, each):
             return leader
         if not known:
-            if len(self._counters) >= _MAX_COUNTERS:
-                self._forget_one()
-            known = self._counters[key] = Counter(each.field, key[1], total, layout.bar)
+            first = {Sign.IN_EVALUATION: evaluating, Sign.AFTER_FIRST_LOSS: scene.any_loss}
+            signs = frozenset(sign for sign, is_shown in first.items() if is_shown)
+            return self._add(key, Counter(each.field, key[1], total, layout.bar, signs))
+        if not evaluating:
+            known.signs -= {Sign.IN_EVALUATION}
         return known
 
-    def _forget_one(self) -> None:
-        rest = (item for item in self._counters.items() if item[1] is not self.leader)
-        del self._counters[min(rest, key=lambda item: item[1].line)[0]]
+    def _add(self, key: Key, counter: Counter) -> Counter:
+        if len(self._counters) >= _MAX_COUNTERS:
+            rest = (item for item in self._counters.items() if item[1] is not self.leader)
+            del self._counters[min(rest, key=lambda item: item[1].line)[0]]
+        self._counters[key] = counter
+        return counter
 
     def _count(
         self, counter: Counter, step: int, record: Record, scene: Scene, *, new_epoch: bool
@@ -108,7 +115,7 @@ class StepRole(msgspec.Struct):
             counter.signs |= {Sign.SLOWER_THAN_EPOCHS}
         counter.count(step, scene, new_pass=step < (last or 0))
         rose = last is not None and step > last
-        counter.rises_in_a_row = min(counter.rises_in_a_row + 1, STEADY) if rose else 0
+        counter.note_line(rose=rose)
         if new_epoch and not counter.field.prior:
             counter.steady_rises = 0  # A number that rises with the epochs is a result of theirs.
         elif new_epoch and "epoch" not in record.layout.at:
@@ -150,11 +157,9 @@ class StepRole(msgspec.Struct):
     def review(self, scene: Scene) -> bool:
         """Empties the role if its holder no longer deserves it, and says whether it did."""
         leader = self.leader
-        if (
-            leader
-            and not leader.convincing
-            and scores.step_score(leader, leader, scene) < scores.THRESHOLD
-        ):
+        if not leader or (leader.convincing and not scene.interruption):
+            return False
+        if scores.step_score(leader, leader, scene) < scores.THRESHOLD:
             self.leader = None
         return self.leader is not leader
 
@@ -174,6 +179,13 @@ class StepRole(msgspec.Struct):
             )
             for counter in self._counters.values()
         ]
+
+
+def _is_in_evaluation(layout: Layout, scene: Scene) -> bool:
+    """One that a line announced in mid-training, and whose own lines do not say so."""
+    is_unlabelled = not layout.training and Trait.EVALUATES_ON_SAME_COUNTER not in layout.traits
+    is_under_way = scene.activity is Activity.EVALUATION_BEGUN and not scene.interruption
+    return is_under_way and is_unlabelled and (scene.any_loss or scene.epochs_begun > 0)
 
 
 def _is_another_name(leader: Counter, record: Record, each: CounterField) -> bool:

@@ -12,7 +12,7 @@ from itertools import accumulate, groupby, repeat
 from operator import add, mul, sub, truediv
 
 from epochwatch.events.log import Motion, Origin, Streak
-from epochwatch.formats.progress.clock import ELAPSED, HOUR, STEP_TIMES
+from epochwatch.formats.progress.clock import ELAPSED, LONG_GAP, STEP_TIMES
 from epochwatch.formats.progress.counters import STEADY, Counter
 from epochwatch.formats.progress.position import Positioner
 from epochwatch.formats.progress.sizes import LARGEST
@@ -162,7 +162,8 @@ def _are_plain_times(place: Positioner, times: Column, by_meaning: dict[str, Col
         return False
     if not times or now is None:
         return True
-    return _is_sorted(now, times) and (times[-1] - now < HOUR or max(_rises(now, times)) < HOUR)
+    has_no_long_gap = times[-1] - now < LONG_GAP or max(_rises(now, times)) < LONG_GAP
+    return has_no_long_gap and _is_sorted(now, times)
 
 
 def _is_sorted(first: float, values: Column) -> bool:

@@ -29,7 +29,7 @@ class Tracker(msgspec.Struct):
     last: Outcome = field(default_factory=Outcome)
     _first_rank: str | None = None
     _recalling: bool = False  # The next step is an earlier one, quoted.
-    _reward: tuple[object, float] | None = None
+    _score: tuple[object, float] | None = None
 
     @classmethod
     def new(cls, hints: Hints) -> "Tracker":
@@ -162,15 +162,18 @@ class Tracker(msgspec.Struct):
 
     def _note_results(self, record: Record, outcome: Outcome) -> None:
         layout, place = record.layout, self.place
-        if layout.rewarded and not place.counters.leader:
-            self._advance_by_reward(record, outcome)
+        is_progress = layout.rewarded or (layout.has_score and not place.scene.trained)
+        if is_progress and not place.counters.leader:
+            self._advance_by_score(record, outcome)
         is_loose = not layout.placed and place.epochs.open.named and not layout.ends
         if outcome.summary or (is_loose and layout.result):
             timing.on_summary(place.epochs, place.clock, record, labelled=outcome.summary)
+        if outcome.summary:
+            place.epochs.note_summary()
 
-    def _advance_by_reward(self, record: Record, outcome: Outcome) -> None:
+    def _advance_by_score(self, record: Record, outcome: Outcome) -> None:
         """A setting such as `reward_scale` comes once. A reward comes again, with another value."""
-        before, self._reward = self._reward, (record.layout.names, sum(record.values))
-        if before and before[0] == self._reward[0] and before != self._reward:
-            outcome.rule = outcome.rule or "a new reward"
+        before, self._score = self._score, (record.layout.names, sum(record.values))
+        if before and before[0] == self._score[0] and before != self._score:
+            outcome.rule = outcome.rule or "a new score"
             outcome.moved(Motion.ADVANCE)

@@ -27,12 +27,17 @@ _DRAWN = re.compile(
         \ ++ (?P<elapsed> 0++(?::00)++ | 0++\.0s ) (?:<[0:.s]++)? (?P<postfix>)""",
     re.VERBOSE,
 )
-_TRAINING_LABELS = v.TRAINING | frozenset(
-    """epoch epochs ep e iter iters iteration iterations step steps batch batches progress
-    loss finetuning tuning pretraining""".split()
+# As a label's first word, these outweigh the rest: "Training mapping network".
+_TRAINING_VERBS = frozenset(
+    "training fitting finetuning tuning pretraining distilling optimizing entrenando".split()
 )
+_TRAINING_LABELS = frozenset(
+    """epoch epochs ep e iter iters iteration iterations step steps batch batches progress
+    loss""".split()
+).union(v.TRAINING, _TRAINING_VERBS)
 _SAMPLE_UNITS = frozenset(("img", "image", "images", "sample", "samples", "ex", "examples"))
 _LABEL = 120
+_SCHEDULE = re.compile(r"\w++ every 0++(?: [a-z]++)?")  # Training (eval every 100 steps)
 _BAR = Field("", "step", 2, "bar", "bar")
 BAR_OVER_EPOCHS = Field("", "epoch", 2, "bar over epochs")
 
@@ -49,6 +54,9 @@ def add(draft: Draft, bar: re.Match[str]) -> None:
     unit = v.words(bar["unit"] or "")
     counts_epochs = "epoch" in unit or v.words(label)[-1:] in (("epoch",), ("epochs",))
     draft.format = "tqdm"
+    if schedule := _SCHEDULE.search(draft.text, 0, bar.start()):
+        draft.blank(*schedule.span())
+        label = label.replace(schedule[0], "")
     draft.traits |= {Trait.BAR, *_traits(label, unit, bar)}
     draft.add(
         BAR_OVER_EPOCHS if counts_epochs else _BAR, bar.span("step"), values.number(bar["step"])
@@ -72,7 +80,7 @@ def _traits(label: str, unit: tuple[str, ...], bar: re.Match[str]) -> set[Trait]
     traits = set() if _SAMPLE_UNITS.isdisjoint(unit) else {Trait.COUNTS_SAMPLES}
     if _validates(label, words):
         return traits | {Trait.VALIDATION}
-    if not v.PREPARATION.isdisjoint(words):
+    if not v.PREPARATION.isdisjoint(words) and _TRAINING_VERBS.isdisjoint(v.words(label)[:1]):
         return traits | {Trait.PREPARATION}
     if not _TRAINING_LABELS.isdisjoint(words):
         return traits | {Trait.TRAINING}

@@ -44,7 +44,7 @@ def _field(
         term = _checked(label, term, validation=validation)
     if not term:
         field = _unknown(label, validation=validation)
-        is_result = not label.shape.isdigit() and (label.exact or "." in label.shape)
+        is_result = not label.shape.isdigit() and (label.exact or label.has_decimals)
     elif term.meaning == "loss":
         field = _loss(label, term, validation=validation and term.prior != v.PINNED)
         is_result = True
@@ -127,7 +127,7 @@ def _unknown(label: Label, *, validation: bool) -> Field | None:
     """Any whole number may turn out to be the step. One that opens the line needs no name."""
     name = label.name
     words = v.words(name)
-    if label.shape.replace(",", "").isdigit() and not label.timed:
+    if label.shape.replace(",", "").isdigit() and not (label.timed or label.has_decimals):
         if not label.gap.strip(" \t[(#|") and not label.exact:
             return _OPENING_NUMBER
         if words and v.NOT_COUNTERS.isdisjoint(words):

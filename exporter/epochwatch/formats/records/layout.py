@@ -102,6 +102,10 @@ class Layout:
         return any(not v.REWARDS.isdisjoint(v.words(field.name)) for field in self.fields)
 
     @cached_property
+    def has_score(self) -> bool:
+        return self.result and Interest.SCORE in self.names.interests
+
+    @cached_property
     def names(self) -> Names:
         return self._names(evaluating=self.validation)
 

@@ -24,23 +24,28 @@ _MAX_RECORDS = 8
 _ALL_RULES = (*remarks.REMARKS, *RULES)
 _ALARM, _SAVE = -1, -2  # The other cues are the indexes of rules.
 # File "train.py", line 8        (fc1): Linear(in_features=784, ...        pkg/io.py:12: UserWarning
-_CODE = re.compile(r"""\s*+ (?: File\ " | \([\w-]+\):\ [A-Z0] | \S+\.py:0+:\ \w*Warning )""", re.X)
+# torch.OutOfMemoryError: Tried to allocate 2.00 GiB
+_CODE = re.compile(
+    r"""\s*+ (?: File\ " | \([\w-]+\):\ [A-Z0] | \S+\.py:0+:\ \w*Warning
+               | [\w.]*Error:\ [A-Za-z]+\ [a-z] (?!.*(?i:nan)\b) )""",
+    re.VERBOSE,
+)
 # Not the 0 of `layer.0`, nor of an id such as `a0e`.
 _RESULT_OR_SHARE = re.compile(
-    r"\.0(?<![a-z]\.0)|0(?:e[-+]?0| ?/ ?[0?]|[a-z ]{2,9} \[0|%)|nan|NaN|inf\b"
+    r"\.0(?<![a-z]\.0)|0(?:e[-+]?0| ?/ ?[0?]|[a-z ]{2,9} \[0|%)|,0000|nan|NaN|inf\b"
 )
 # Or it may have a time, be a piece of a block, or be a header of unknown names.
-_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|\|$|INFO  ")
-_MAY_OPEN = re.compile(r"[^ ]*+$|\W*+$|Result ")
+_MAY_MATTER = re.compile(rf"{_RESULT_OR_SHARE.pattern}|0:00|[|{{]$|INFO  |Result for ")
+_MAY_OPEN = re.compile(r"[^ ]*+$|\W*+$")
 _PIECES = re.compile(
     r"""(?P<BOX_ROW> \|\ +[^\W\d][^|]{0,80}? (?: \|\ *[^|]{0,40} | \ \ \S+\ ) \|$ )
       | (?P<RULE> [-=#+?|\s]*$ )
       | (?P<OPENING> \s*\{$ )
       | (?P<TITLE> \ {8,} [A-Za-z\ ]{0,30} (?i:iteration|step|epoch)\ 0+/0+$ )
-      | (?P<HEADING> Result\ for\ \S+:$ )
-      | (?P<RICH> (?:\[[^\]]{8,30}\]|\ {8,}) \ (?:INFO|DEBUG)\ {4} .* \ [\w.-]+\.py:0+$ )""",
+      | (?P<HEADING> Result\ for\ \S+:$ )""",
     re.VERBOSE,
 )
+_RICH = re.compile(r"(?:\]|\ {8}) \ (?:INFO|DEBUG)\ {4} .* \ [\w.-]+\.py:0+$", re.VERBOSE)
 
 
 class Piece(Enum):
@@ -89,7 +94,7 @@ class Analyser:
         if not (cues or self._may_matter(shape)):
             return NOTHING
         prefix, rules = Prefix(shape), [_ALL_RULES[cue] for cue in sorted(cues) if cue >= 0]
-        start = 0 if self._is_delimited_row(shape) else prefix.end
+        start = self._start(shape, prefix)
         drafts, glued = self._drafts(shape, start, rules)
         stamp, label, has_values, is_row = prefix.stamp, None, bool(glued), False
         for draft in reversed(drafts):
@@ -114,9 +119,12 @@ class Analyser:
         known = self._vocabulary
         return known.is_in(shape) if "0" in shape else known.names_column(shape)
 
-    def _is_delimited_row(self, shape: str) -> bool:
-        """Its first cell may look like a prefix."""
-        return bool(self._table and self._table.delimited and self._table.row(shape))
+    def _start(self, shape: str, prefix: Prefix) -> int:
+        """A row's cells may look like a prefix, up to one with a date."""
+        table = self._table
+        if not table or not (table.delimited or prefix.stamp):
+            return prefix.end
+        return next((at for at in prefix.stops if table.row(shape[at:])), prefix.end)
 
     def _drafts(self, shape: str, start: int, rules: list[Rule]) -> tuple[list[Draft], int]:
         """Those that say something, and where the text after a bar begins."""
@@ -168,7 +176,9 @@ def _saved_path(shape: str, start: int) -> Span | None:
 
 
 def _piece(shape: str, start: int) -> Piece | None:
-    found = _PIECES.match(shape, 0 if shape.endswith("0") else start)
+    if shape.endswith("0") and _RICH.search(shape):
+        return Piece.RICH
+    found = _PIECES.match(shape, start)
     return Piece[found.lastgroup or ""] if found else None
 
 

@@ -52,7 +52,9 @@ def _leaves(node: object, path: tuple[Span, ...], spans: list[Span]) -> Iterator
         for key, child in node.items():
             yield from _leaves(child, (*path, spans[int(key)]), spans)
     elif isinstance(node, list) and node and isinstance(node[0], str):
-        yield path, spans[int(node[0])]  # As in "lr": [0.001]. A list of objects is a history.
+        yield path, spans[int(node[0])]  # As in "lr": [0.001].
+    elif isinstance(node, list) and node and isinstance(node[-1], dict):
+        yield from _leaves(node[-1], path, spans)  # The latest of a history.
 
 
 def add(draft: Draft, text: str, leaves: list[Leaf], vocabulary: v.Vocabulary) -> None:

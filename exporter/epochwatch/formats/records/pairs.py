@@ -27,6 +27,7 @@ VALUE = re.compile(
     (?P<value>
         (?:0++\ days?,\ )? 0++ (?::00)++ (?:\.0++)?
       | (?: 0++\ ?(?:{_TIME_UNIT}) [ ,:]{{0,2}} ){{1,3}} {_DECIMAL} \ ?(?:{_TIME_UNIT}) (?![a-z/])
+      | (?<=[:=\ ]) -? 0,0{{4,}}+ (?![.,]0)  # A decimal comma: no group is so long.
       | (?:(?<![\w-])-)? (?: {_COUNT} | {_DECIMAL} ) (?:[kKM]\b)?
       | (?<![\w-]) -? (?i:nan|inf(?:inity)?) (?=ms|\b)
     )
@@ -49,7 +50,7 @@ _UNITS = frozenset((*values.UNIT_SECONDS, "轮", "步"))
 # The words in front of a value: `, "train/loss": "`   ` - time (sec): `   ` loss: tensor(`
 _LINK = " \t:=\"'[(#>.?"
 _WRAPPED = re.compile(r"(?:tensor|array|Array|np\.(?:float|int)\d+|tf\.Tensor)\($")
-_KEY = re.compile(r"(?:[\w/@.-]|(?<=s)'|\ (?![ -]))*+")  # Matched against the reversed text.
+_KEY = re.compile(r"(?:[\w/@.-]|[^\0-\x7f]|(?<=s)'|\ (?![ -]))*+")  # For the reversed text.
 _BRACKETED = re.compile(r"(?:^|[,|;\]] ?|  )[\[(<]([\w /.-]{1,40})[\])>] ?[:=] ?$")  # [loss]:
 _ASIDE = re.compile(r"\ ?[(\[]([^()\[\]]{1,45})[)\]]$")
 # /data/run/log.txt   epoch=2-step=120.ckpt
@@ -77,6 +78,10 @@ class Label(Value, frozen=True, cache_hash=True):
     def timed(self) -> bool:
         spelled_out = self.shape[0] == "0" and self.shape[-1].islower() and self.shape[-1] != "k"
         return spelled_out or bool(self.unit and self.unit[0] in values.UNIT_SECONDS)
+
+    @property
+    def has_decimals(self) -> bool:
+        return "." in self.shape or ",0000" in self.shape
 
     @property
     def whole(self) -> bool:

@@ -31,7 +31,7 @@ STAMP = re.compile(
       | (?: ^\W{{0,2}} | (?<=[A-Za-z]:) (?<!ETA:) (?<!eta:) (?<![Tt]ime:) | (?<=[A-Z]\ ) (?<!ETA\ )
           | (?<=\[)
         ) (?P<time_of_day> {_TIME} )
-    ) (?: \ ?[+-]00:?00\b | \ [AP]M\b | \ (?:UTC|GMT) | \ 0000\b )?""",
+    ) (?: \ ?[+-]00:?00\b | \ [AP]M\b | \ (?:UTC|GMT) | \ 0000\b(?![-/.]0) )?""",
     re.VERBOSE,
 )
 _CONVERT: dict[str, values.Convert] = {
@@ -80,15 +80,20 @@ class Prefix:
         self.end = 0
         self.stamp: Stamp | None = None
         self.rank: Span | None = None
+        self.stops = [0]  # Where it would end without its later parts.
         if self._pass_rank():
             self._pass_rank()
+            self.stops.append(self.end)
         # A container's stamp may stand before a rank tag and the program's own stamp.
         if self._pass_stamp():
+            self.stops.append(self.end)
             self._pass_stamp()
         self._pass_logger()
         if self.end:
             self._pass_rank(bracketed=True)
             self.end += head[self.end - 1 : self.end + 1] in (": ", ") ")
+            if shape.endswith("|") and head.endswith("| ", 0, self.end):
+                self.end -= 2  # It is the left edge of a box.
 
     def _pass_rank(self, *, bracketed: bool = False) -> bool:
         tag = _RANK.match(self._head, self.end)

@@ -38,7 +38,9 @@ def review(draft: Draft, sentence: Sentence, text: str) -> None:
 
 def _review_bar(draft: Draft, positions: list[Field]) -> None:
     """A bar's own count is its step, whatever its postfix counts."""
-    if draft.has_loss or any(field.meaning == "epoch" and field.prior > 2 for field in positions):
+    has_epoch = any(field.meaning == "epoch" and field.prior > 2 for field in positions)
+    in_postfix = draft.slots[-1].span > draft.slots[0].span
+    if draft.has_loss or has_epoch or (in_postfix and Trait.BARE_RESULT in draft.traits):
         draft.traits.discard(Trait.PREPARATION)
     steps = [field for field in positions if field.meaning == "step"]
     own = [field for field in steps[:1] if field.prior]

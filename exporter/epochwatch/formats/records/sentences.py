@@ -19,7 +19,7 @@ _OPENERS = v.TRAINING | frozenset(
 _OTHER_EVENTS = frozenset(
     "save saved saving checkpoint loaded loading resumed resuming restored reducing".split()
 )
-_HEADING = re.compile(r"(?i)(?:step|iter|iteration|batch|episode) 0")
+_HEADING = re.compile(r"(?i)(?:step|iter|iteration|batch|episode|generation) 0")
 _DONE = frozenset(("completed", "finished", "done"))
 _OWN_RESULTS = frozenset((Trait.TRAINING, Trait.RESULT))
 

@@ -5,6 +5,7 @@ values lie at the same offsets.
 """
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -32,6 +33,7 @@ _SLACK = re.compile(
 # Outside the cells of a bar, which change with every frame.
 _MASKED = re.compile(r"%\|[^|]{0,400}\||% \?{12} (?=0+/)|(?<=[</ ])\?(?=,|it/s)|(\?++)")
 _SIGNS = str.maketrans("：，（）【】＝│┃", ":,()[]=||")  # noqa: RUF001
+_EMOJI_STYLE = "\N{VARIATION SELECTOR-16}"
 _SYMBOL = re.compile(r"[^\w\0-\x7f]|(?![0-9])\d")
 
 Cut = tuple[Layout, Sequence[tuple[slice, Convert]]]
@@ -132,8 +134,13 @@ templates_for = lru_cache(maxsize=256)(Templates)
 
 
 def plain(text: str) -> str:
-    """Keeps letters and digits, and makes any other sign an ASCII one."""
-    return text if text.isascii() else _SYMBOL.sub("?", text.translate(_SIGNS))
+    """Keeps letters with their marks, and digits, and makes any other sign an ASCII one."""
+    return text if text.isascii() else _SYMBOL.sub(_mark_or_blank, text.translate(_SIGNS))
+
+
+def _mark_or_blank(symbol: re.Match[str]) -> str:
+    is_mark = unicodedata.category(symbol[0]).startswith("M") and symbol[0] != _EMOJI_STYLE
+    return symbol[0] if is_mark else "?"
 
 
 def _unmasked(shape: str, frame: str, hidden: tuple[slice, ...]) -> str:

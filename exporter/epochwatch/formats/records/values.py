@@ -31,6 +31,8 @@ def number(shape: str) -> Convert:
         return _with_multiple
     if shape[0] == "0" and shape[-1].isalpha():
         return unit_span
+    if ",0000" in shape:
+        return decimal_comma
     return _with_commas if "," in shape else float
 
 
