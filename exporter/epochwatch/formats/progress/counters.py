@@ -96,7 +96,7 @@ class Counter(msgspec.Struct):
         if last is None or new_pass:
             # The steps after the last line of a pass went unlogged.
             unlogged = (self.total or 0) - (last or 0)
-            made = step + (unlogged if last and 0 < unlogged <= self.stride else 0)
+            made = step + (unlogged if 0 < unlogged <= self.stride else 0)
             self.passes += last is not None
             self.began_after_break = scene.breaks
         else:

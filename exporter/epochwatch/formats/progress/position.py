@@ -8,7 +8,7 @@ from msgspec import field
 from epochwatch.events.log import CounterChosen, Motion, Origin, Position, Rewound, Scope
 from epochwatch.formats.progress import moves
 from epochwatch.formats.progress.clock import Clock
-from epochwatch.formats.progress.counters import Counter, Purpose, Sign
+from epochwatch.formats.progress.counters import Counter, Purpose
 from epochwatch.formats.progress.epoch_role import EpochRole
 from epochwatch.formats.progress.epochs import Epochs
 from epochwatch.formats.progress.moves import Move, Situation
@@ -130,7 +130,7 @@ class Positioner(msgspec.Struct):
     def _is_other_work(self, record: Record, counter: Counter) -> bool:
         """Whether a counter that is not the step counts something else, and not the same steps."""
         layout, leader = record.layout, self.counters.leader
-        if counter.purpose is Purpose.PREPARATION or Sign.IN_EVALUATION in counter.signs:
+        if counter.purpose is Purpose.PREPARATION:
             return True
         if not (counter.total or counter.bar):
             return False

@@ -128,8 +128,7 @@ class StepRole(msgspec.Struct):
 
     def _challenge(self, counter: Counter, scene: Scene) -> None:
         leader = self.leader
-        unproven = not counter.field.prior and counter.steady_rises < STEADY
-        if unproven or counter.purpose is Purpose.PREPARATION:
+        if not counter.field.prior and counter.steady_rises < STEADY:
             return  # No score could make up for that, and most numbers are such.
         score = scores.step_score(counter, leader, scene)
         if score >= scores.THRESHOLD and not (
@@ -137,14 +136,12 @@ class StepRole(msgspec.Struct):
         ):
             self.leader = counter
 
-    def credit_loss(self, scene: Scene, *, even_when_over: bool) -> bool:
+    def credit_loss(self, record: Record, scene: Scene) -> bool:
         """A loss with no counter of its own speaks for the one that is under way."""
         leader, counter = self.leader, self._latest
-        if (
-            counter
-            and Sign.LOSS_FOLLOWS not in counter.signs
-            and (even_when_over or not counter.over)
-        ):
+        if not counter or counter.layout is record.layout:
+            return False
+        if record.layout.fractional or not counter.over:  # A Trainer's may all come at its exit.
             counter.signs |= {Sign.LOSS_FOLLOWS}
             if counter is not leader:
                 self._challenge(counter, scene)

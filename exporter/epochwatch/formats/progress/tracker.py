@@ -95,7 +95,8 @@ class Tracker(msgspec.Struct):
         elif scene.activity is not Activity.TRAINING and outcome.subject is not Subject.LATE:
             # Until an epoch has its own loss, the first is the training's.
             is_first_loss = layout.has_loss and self.place.epochs.open.loss is None
-            sums_up = "epoch_duration_seconds" in layout.at or layout.fractional
+            has_fraction = self.place.epochs.fractional and "epoch" in layout.at
+            sums_up = has_fraction or "epoch_duration_seconds" in layout.at
             if not (layout.training or sums_up or is_first_loss):
                 outcome.subject = Subject.EVALUATION
 
@@ -147,8 +148,7 @@ class Tracker(msgspec.Struct):
     def _advance_by_loss(self, record: Record, outcome: Outcome, *, is_new: bool) -> None:
         """Where no convincing step is counted, each new loss is an advance."""
         place, scene, before = self.place, self.place.scene, self.place.counters.leader
-        fractional = record.layout.fractional
-        if place.counters.credit_loss(scene, even_when_over=fractional):
+        if place.counters.credit_loss(record, scene):
             place.change_counter(before, record, outcome)
             outcome.moved(Motion.ADVANCE)
         place.review_counter(record, outcome)
