@@ -15,6 +15,7 @@ from epochwatch.probes.procfs import Stat
 _KEY = "The NVIDIA driver"
 # The guard reports a hang. The rest is how the machine was set up, and is only a blind spot.
 _FAILURES = (Obstacle.MISMATCH, Obstacle.BROKEN)
+_SEARCHES_PER_SECOND = 10  # Of the open files of all runs together.
 
 
 @dataclass
@@ -24,10 +25,10 @@ class _Run:
     _holds_gpu: bool = False
     _search: Retry = field(default_factory=Retry)
 
-    def holds_gpu(self, members: dict[int, Stat]) -> bool:
+    def holds_gpu(self, members: dict[int, Stat], runs: int) -> bool:
         if not self._holds_gpu and self._search.due():
             self._holds_gpu = blind_spots.holds_gpu(members.values())
-            self._search.postpone()
+            self._search.postpone(at_least=runs / _SEARCHES_PER_SECOND)
         return self._holds_gpu
 
 
@@ -90,7 +91,7 @@ class GpuProbe:
                 run.gpus.update(())
             elif run.gpus.cards:
                 spots = list(blind_spots.gaps(run.gpus.cards))
-            elif why_unseen and run.holds_gpu(trees[name]):
+            elif why_unseen and run.holds_gpu(trees[name], len(trees)):
                 spots = why_unseen
             has_nothing = not (spots or run.gpus.found)
             if has_nothing and run.posted_nothing:  # As for every run on a node with no GPU.

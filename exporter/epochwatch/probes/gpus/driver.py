@@ -28,9 +28,9 @@ class Retry:
     def due(self) -> bool:
         return time.monotonic() >= self._at
 
-    def postpone(self) -> None:
-        self._at = time.monotonic() + self._pause
-        self._pause = min(2 * self._pause, 60.0)
+    def postpone(self, at_least: float = 0) -> None:
+        pause = min(max(self._pause, at_least), 60.0)
+        self._at, self._pause = time.monotonic() + pause, 2 * pause
 
 
 class Driver:
