@@ -41,7 +41,7 @@ def read(*chunks, hints=None):
 
 
 def result(reading):
-    """What `inspect --json` prints."""
+    """What `inspect --json` prints, and some more of the reading."""
     run = conclude("run", "train.log", reading, Sighting(), 0)
     return summary("train.log", run) | {
         "restarts": reading.restarts,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 EPOCHS, STEPS = 6, 40
-TRACEBACK = 'Traceback (most recent call last):\n  File "t.py", line 9, in f\nOSError: gone\n'
+CRASH = 'Traceback (most recent call last):\n  File "t.py", line 9, in f\nOSError: gone\n'
 
 
 def bar(label="", postfix="", rate="1.00", of="{of}"):
@@ -95,7 +95,7 @@ class Trainer:
             if nth == 3 and self.script.mishap == "crash":
                 checkpoint = self.done
                 yield from self._steps(nth, STEPS // 2)
-                yield Truth(f"\n{TRACEBACK}Resuming from checkpoint last.pt\n")
+                yield Truth(f"\n{CRASH}Resuming from checkpoint last.pt\n")
                 self.done = checkpoint
             is_short = nth == 3 and self.script.mishap == "short"
             yield from self._steps(nth, STEPS // 2 if is_short else STEPS)

@@ -6,8 +6,8 @@ from msgspec.structs import asdict
 from epochwatch.events.log import Motion, Progress
 from epochwatch.runs.digest import Digest
 from tests.formats.corpus import no_faults, result
+from tests.formats.simulator import CRASH
 
-CRASH = 'Traceback (most recent call last):\n  File "t.py", line 9, in f\nOSError: gone\n'
 RESUME = "Resuming from checkpoint last.pt\n"
 OUT_OF_DATA = "UserWarning: Your input ran out of data; interrupting training.\n"
 

@@ -193,8 +193,9 @@ class Pipeline(msgspec.Struct):
 
     def _hold(self, template: Template, frame: str, line: int) -> bool:
         """Whether a frame is part of a record that spans several."""
-        piece = template.line.piece
-        start = template.start if template.matters else Prefix(shape_of(frame).decode()).end
+        piece, start = template.line.piece, template.start
+        if self._block and not template.matters:  # Such a template may not know its prefix.
+            start = Prefix(shape_of(frame).decode()).end
         if not (self._block and self._block.add(piece, frame[start:])):
             self._end_block()
             if piece in (None, Piece.RULE) or template.line.header or self.regex:

@@ -64,10 +64,8 @@ class Announcer(msgspec.Struct):
         elif Trait.STARTS in layout.traits and scene.ended:
             phase = Phase.STARTING
         if phase is not self._phase:
-            self._phase, is_over = (
-                phase,
-                phase is Phase.EVALUATING and layout.scored,
-            )
+            self._phase = phase
+            is_over = phase is Phase.EVALUATING and layout.scored
             self.events.append(log.PhaseEntered(origin, phase, earlier=is_over))
 
     def _progress(self, layout: Layout, motion: Motion, place: Positioner, origin: Origin) -> None:

@@ -78,7 +78,7 @@ class Counter(msgspec.Struct):
 
     @property
     def convincing(self) -> bool:
-        return not self.signs.isdisjoint(_CONVINCING)
+        return is_convincing(self.signs)
 
     @property
     def over(self) -> bool:

@@ -70,7 +70,9 @@ def _is_bystander(counter: Counter, leader: Counter | None, scene: Scene) -> boo
     """A monitor or a wrapper may count on when the training has died."""
     if scene.interruption is not Break.ERROR or counter.bar:
         return False
-    if counter.convincing if counter.field.prior else Sign.LOSS in counter.signs:
+    # Any counter has losses come after it, so an unknown name needs one on its own line.
+    is_of_training = counter.convincing if counter.field.prior else Sign.LOSS in counter.signs
+    if is_of_training:
         return False
     return scene.any_loss if counter is leader else scene.advances > 0
 

@@ -16,6 +16,7 @@ _SETTINGS_LINE = re.compile(
       | \b(?:seed|weight_decay|num_workers|optimizer) \W{1,3} \w""",
     re.VERBOSE,
 )
+# That pattern needs one of these, which are far quicker to rule out.
 _SETTINGS_CUES = ("Namespace(", " --", "seed", "weight_decay", "num_workers", "optimizer")
 
 

@@ -23,7 +23,8 @@ _NUMBER = re.compile(
         (?:/(?P<total>0++))? [:s)%G]?""",
     re.VERBOSE | re.IGNORECASE,
 )
-# A count has no decimals, so any separator in it groups thousands.
+# A count has no decimals, so any separator in it groups thousands. After a dot, a skeleton
+# keeps only two digits.
 _GROUPED = re.compile(r"(?P<value>0{1,3}(?:[, ?']000|\.00)++)(?P<total>)")
 _NO_HEADER = re.compile(r"""[={}'] | [\s,;]-?\.?0 | :\  | ^\s*+[^\s,;]*+$""", re.VERBOSE)
 _COUNTS = ("step", "samples", "samples_seen")
